@@ -1,0 +1,179 @@
+"""Gaussian mixtures with diagonal covariances. One kernel serves fitting and encoding."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_random_state
+
+from .._kernel import inlined, kernel
+from ._kmeans import Seed, fit_kmeans
+
+BLOCK_ROWS = 512  # The costs of one block stay in the processor's cache.
+# A component this much less likely than a row's best one gets no share of the row.
+MAX_EXTRA_COST = np.float32(-math.log(1e-4))
+
+# Rows per component and number of steps in each stage of EM. Early steps move the components
+# far, so a part of the sample serves; the last stage takes all of it.
+EM_SCHEDULE = ((128, 10), (256, 10), (512, 10), (math.inf, 10))
+MIN_STAGE_ROWS = 8192
+MIN_SUPPORT = 0.5  # A component that explains fewer rows than this is empty.
+MIN_RELATIVE_VARIANCE = 1e-6  # Of the widest column; what a constant column is given.
+
+
+class Mixture(NamedTuple):
+    """K Gaussians in D dimensions: ``weights`` (K,), ``means`` and ``variances`` (K, D)."""
+
+    weights: NDArray[np.float32]
+    means: NDArray[np.float32]
+    variances: NDArray[np.float32]
+
+
+def fit_mixture(
+    X: NDArray[Any], n_components: int, *, random_state: Seed, variance_floor: float = 0.01
+) -> Mixture:
+    """Fit a mixture to at least ``n_components`` rows by EM, starting from k-means.
+
+    No variance falls below ``variance_floor`` times that of its column of ``X``.
+    """
+    rng = check_random_state(random_state)
+    means = fit_kmeans(X, n_components, random_state=rng)
+    X = np.asarray(X[rng.permutation(len(X))], dtype=np.float32)
+    spread = _column_variances(X)
+    floor = variance_floor * spread
+
+    # Narrow, equal spheres make the first step assign each row to its nearest centre.
+    mixture = Mixture(
+        np.full(n_components, 1 / n_components, dtype=np.float32),
+        means,
+        np.full_like(means, 0.01 * spread.mean()),
+    )
+    for rows_per_component, n_steps in EM_SCHEDULE:
+        rows = X[: int(min(len(X), max(rows_per_component * n_components, MIN_STAGE_ROWS)))]
+        groups = np.zeros(len(rows), dtype=np.intp)
+        for _ in range(n_steps):
+            mixture = _maximise(mixture_statistics(rows, mixture, groups, 1)[0], mixture, floor)
+    return mixture
+
+
+def mixture_statistics(
+    X: NDArray[Any], mixture: Mixture, groups: NDArray[np.integer], n_groups: int
+) -> NDArray[np.float32]:
+    """Sum ``posterior * [1, x, x^2]`` over each group of rows, into (n_groups, K, 1 + 2D).
+
+    ``x`` is measured from the component's own mean, which keeps float32 precise however far
+    the data lies from the origin. The statistics of two sets of rows add up to their union's.
+    """
+    n_components, n_features = mixture.means.shape
+    groups = np.ascontiguousarray(groups, dtype=np.intp)
+    if X.shape != (len(groups), n_features):
+        raise ValueError(f"Expected rows of shape {(len(groups), n_features)}, but got {X.shape}.")
+    if len(groups) and not 0 <= groups.min() <= groups.max() < n_groups:
+        raise ValueError(f"Expected groups in [0, {n_groups}), got {groups.min()}..{groups.max()}.")
+
+    means = np.ascontiguousarray(mixture.means, dtype=np.float32)
+    origin, coefficients = _cost_polynomial(mixture)
+    statistics = np.zeros((n_groups, n_components, 1 + 2 * n_features), dtype=np.float32)
+    for start in range(0, len(X), BLOCK_ROWS):
+        block = np.ascontiguousarray(X[start : start + BLOCK_ROWS], dtype=np.float32)
+        costs = _powers(block, origin) @ coefficients
+        _accumulate(block, costs, means, groups[start : start + BLOCK_ROWS], statistics)
+    return statistics
+
+
+def _column_variances(X: NDArray[np.float32]) -> NDArray[np.float64]:
+    """Return each column's variance, made positive."""
+    variances = (X - X[0]).var(axis=0).astype(np.float64)
+    return np.maximum(variances, MIN_RELATIVE_VARIANCE * variances.max() or 1.0)
+
+
+def _maximise(
+    statistics: NDArray[np.float32], mixture: Mixture, floor: NDArray[np.float64]
+) -> Mixture:
+    """Take EM's M step, and give each empty component half of the most spread-out one."""
+    support = statistics[:, 0].astype(np.float64)
+    shifts, squares = np.hsplit(statistics[:, 1:] / np.maximum(support, MIN_SUPPORT)[:, None], 2)
+    means = mixture.means + shifts
+    variances = np.maximum(squares - shifts**2, floor)
+    for empty in np.flatnonzero(support < MIN_SUPPORT):
+        scatter = support[:, None] * (variances - floor + 1e-9 * floor)
+        donor, axis = np.unravel_index(scatter.argmax(), scatter.shape)
+        support[[donor, empty]] = support[donor] / 2
+        means[empty], variances[empty] = means[donor], variances[donor]
+        step = 0.5 * math.sqrt(variances[donor, axis] - floor[axis])
+        means[[donor, empty], axis] += (-step, step)
+    return Mixture(*(a.astype(np.float32) for a in (support / support.sum(), means, variances)))
+
+
+def _cost_polynomial(mixture: Mixture) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """Return an origin, and the matrix that takes ``[1, x, x^2]`` about it to costs.
+
+    A cost is minus the log of a component's weighted density, plus a constant that makes
+    every cost positive.
+    """
+    weights, means, variances = mixture
+    origin = (weights @ means).astype(np.float32)
+    offsets = means - origin
+    slopes = offsets / variances
+    at_mean = 0.5 * np.log(variances).sum(axis=1) - np.log(weights)
+    at_origin = at_mean - at_mean.min() + 1 + 0.5 * np.einsum("kd,kd->k", offsets, slopes)
+    return origin, np.hstack([at_origin[:, None], -slopes, 0.5 / variances], dtype=np.float32).T
+
+
+@kernel
+def _powers(X: NDArray[np.float32], origin: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Return ``[1, x, x^2]`` for each row, measured from the origin."""
+    n_rows, n_features = X.shape
+    powers = np.empty((n_rows, 1 + 2 * n_features), dtype=np.float32)
+    for row in range(n_rows):
+        powers[row, 0] = 1
+        for d in range(n_features):
+            x = X[row, d] - origin[d]
+            powers[row, 1 + d] = x
+            powers[row, 1 + n_features + d] = x * x
+    return powers
+
+
+@kernel
+def _accumulate(
+    X: NDArray[np.float32],
+    costs: NDArray[np.float32],
+    means: NDArray[np.float32],
+    groups: NDArray[np.intp],
+    statistics: NDArray[np.float32],
+) -> None:
+    """Add each row to the statistics of the few components that share it."""
+    n_components, n_features = means.shape
+    likely = np.empty(n_components, dtype=np.uint32)
+    densities = np.empty(n_components, dtype=np.float32)
+    # Positive floats sort like their bits, and only the integer minimum vectorises.
+    cost_bits = costs.view(np.int32)
+    for row in range(len(X)):
+        least = _minimum(cost_bits[row]).view(np.float32)
+        n_likely = 0
+        for k in range(n_components):
+            likely[np.uintp(n_likely)] = k
+            n_likely += costs[row, k] <= least + MAX_EXTRA_COST
+
+        total = np.float32(0)
+        for i in range(n_likely):
+            densities[i] = math.exp(least - costs[row, likely[i]])
+            total += densities[i]
+
+        group = groups[row]
+        for i in range(n_likely):
+            component, posterior = likely[i], densities[i] / total
+            statistics[group, component, 0] += posterior
+            for d in range(n_features):
+                x = X[row, d] - means[component, d]
+                statistics[group, component, 1 + d] += posterior * x
+                statistics[group, component, 1 + n_features + d] += posterior * x * x
+
+
+@inlined
+def _minimum(values: NDArray[np.int32]) -> np.int32:
+    least = values[0]
+    for i in range(len(values)):
+        least = min(least, values[i])
+    return np.int32(least)
