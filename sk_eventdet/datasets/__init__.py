@@ -1,0 +1,5 @@
+"""Generated videos with known events, and loaders for a user's own clips."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
