@@ -1,0 +1,5 @@
+"""Learn an event from labelled videos and find it in new ones."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,5 @@
+from ._bag_of_words import BagOfWordsEncoder as BagOfWordsEncoder
+from ._fisher import FisherVectorEncoder as FisherVectorEncoder
+from ._mean_pooling import MeanPooling as MeanPooling
+from ._pca import DescriptorPCA as DescriptorPCA
+from ._signed_sqrt import SignedSqrt as SignedSqrt

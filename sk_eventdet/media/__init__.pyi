@@ -1,0 +1,5 @@
+from ._check import check_videos as check_videos
+from ._decoders import AudioDecoder as AudioDecoder
+from ._decoders import VideoDecoder as VideoDecoder
+from ._errors import MediaError as MediaError
+from ._writer import write_video as write_video

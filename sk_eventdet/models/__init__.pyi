@@ -1,0 +1,9 @@
+from ._chi2_svm import Chi2SVM as Chi2SVM
+from ._detector import SegmentDetector as SegmentDetector
+from ._explain import explain as explain
+from ._fusion import LateFusionClassifier as LateFusionClassifier
+from ._linear_svm import LinearSVM as LinearSVM
+from ._papers import make_mictju_pipeline as make_mictju_pipeline
+from ._papers import make_nikon_pipeline as make_nikon_pipeline
+from ._recommended import make_event_classifier as make_event_classifier
+from ._recommended_detector import make_event_detector as make_event_detector

@@ -1,0 +1,70 @@
+"""Lazy recipes that flow between steps, the blocks that they are read in, and the cache."""
+
+from ._blocks import BLOCK_SECONDS, block_numbers, block_span, cached_block
+from ._cache import Arrays, Cache, CacheInfo
+from ._clip import Box, Clip
+from ._columns import clip_groups, column_cells, make_clips, object_array
+from ._descriptors import DescriptorChunk, DescriptorStream, Parts, concatenate
+from ._extractors import BlockExtractor, FrameExtractor
+from ._keys import Operation, array_key, make_key
+from ._loss import DamagedMediaWarning, report_loss
+from ._media import AudioStream, FrameStream
+from ._membership import group_descriptors
+from ._parallel import progress, run_jobs
+from ._reading import (
+    TIME_TOLERANCE,
+    AudioChunk,
+    AudioReader,
+    FrameChunk,
+    FrameReader,
+    FrameRequest,
+    MediaInfo,
+    Picture,
+    Span,
+)
+from ._steps import Step, StreamStep
+from ._workspace import Workspace
+
+__all__ = [
+    "BLOCK_SECONDS",
+    "TIME_TOLERANCE",
+    "Arrays",
+    "AudioChunk",
+    "AudioReader",
+    "AudioStream",
+    "BlockExtractor",
+    "Box",
+    "Cache",
+    "CacheInfo",
+    "Clip",
+    "DamagedMediaWarning",
+    "DescriptorChunk",
+    "DescriptorStream",
+    "FrameChunk",
+    "FrameExtractor",
+    "FrameReader",
+    "FrameRequest",
+    "FrameStream",
+    "MediaInfo",
+    "Operation",
+    "Parts",
+    "Picture",
+    "Span",
+    "Step",
+    "StreamStep",
+    "Workspace",
+    "array_key",
+    "block_numbers",
+    "block_span",
+    "cached_block",
+    "clip_groups",
+    "column_cells",
+    "concatenate",
+    "group_descriptors",
+    "make_clips",
+    "make_key",
+    "object_array",
+    "progress",
+    "report_loss",
+    "run_jobs",
+]

@@ -1,0 +1,159 @@
+"""Base classes for descriptor steps: those that follow time, and those that see single frames."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._blocks import block_span, cached_block
+from ._cache import Arrays
+from ._clip import Clip
+from ._descriptors import DescriptorChunk, DescriptorStream, Parts
+from ._keys import make_key
+from ._media import AudioStream, FrameStream
+from ._reading import TIME_TOLERANCE, FrameRequest, Span
+from ._steps import StreamStep
+
+Extractor = TypeVar("Extractor", bound=StreamStep)
+Stream = TypeVar("Stream", bound=FrameStream | AudioStream)
+
+FRAMES_PER_BATCH = 64
+
+
+class BlockExtractor(StreamStep):
+    """A step whose descriptors extend in time. It is run, and cached, block by block."""
+
+    _takes: ClassVar[type] = FrameStream
+
+    def _part_sizes(self) -> dict[str, int]:
+        """Return the length of each part."""
+        raise NotImplementedError
+
+    def _describe_block(self, stream: Any, span: Span, lost: list[Span]) -> DescriptorChunk:
+        """Return the descriptors that start in the span, reading as far around it as they need."""
+        raise NotImplementedError
+
+    def _extent(self, stream: Any) -> float:
+        """Return the seconds that one descriptor lasts."""
+        return 0.0
+
+    def _transform_stream(self, stream: FrameStream | AudioStream) -> DescriptorStream:
+        if isinstance(stream, FrameStream) and stream.is_sampled:
+            raise TypeError(
+                f"{type(self).__name__} takes consecutive frames but received chosen ones. "
+                "Remove the FrameSampler or KeyframeSelector before it."
+            )
+        return DescriptorStream(_BlockOrigin(stream, self), self._part_sizes())
+
+
+class FrameExtractor(StreamStep):
+    """A step that describes each frame alone. Its descriptors are cached by frame time."""
+
+    _takes: ClassVar[type] = FrameStream
+
+    def _part_sizes(self) -> dict[str, int]:
+        """Return the length of each part."""
+        raise NotImplementedError
+
+    def _frame_request(self) -> FrameRequest:
+        """Return the size and colour in which frames are wanted."""
+        raise NotImplementedError
+
+    def _describe_frame(self, pixels: NDArray[np.uint8]) -> tuple[NDArray[np.float32], Parts]:
+        """Return the (n, 2) positions, as fractions of the frame, and the parts."""
+        raise NotImplementedError
+
+    def _transform_stream(self, stream: FrameStream) -> DescriptorStream:
+        return DescriptorStream(_FrameOrigin(stream, self), self._part_sizes())
+
+
+@dataclass(frozen=True, eq=False)
+class _Extraction(Generic[Stream, Extractor]):
+    stream: Stream
+    extractor: Extractor
+
+    @property
+    def clip(self) -> Clip:
+        return self.stream.clip
+
+    @property
+    def file_key(self) -> str:
+        return make_key(self.stream.file_key, self.extractor._key)
+
+    @cached_property
+    def selection_key(self) -> str:
+        return self.stream.selection_key
+
+    @property
+    def empty_is_absent(self) -> bool:
+        return isinstance(self.stream, AudioStream)
+
+
+class _BlockOrigin(_Extraction[FrameStream | AudioStream, BlockExtractor]):
+    def intervals(self) -> NDArray[np.float64]:
+        return self.stream.shots() if self.stream.is_present else np.empty((0, 2))
+
+    def exposure(self, intervals: NDArray[np.float64]) -> float:
+        lengths = intervals[:, 1] - intervals[:, 0]
+        # A span barely longer than a descriptor still holds one frame's worth of them.
+        return float(np.maximum(lengths - self.extractor._extent(self.stream), lengths / 10).sum())
+
+    def read(
+        self, block: int, intervals: NDArray[np.float64], lost: list[Span]
+    ) -> Iterator[DescriptorChunk]:
+        def compute(span: Span, lost: list[Span]) -> Arrays:
+            return self.extractor._describe_block(self.stream, span, lost).to_entry()
+
+        entry = cached_block(self.clip, self.file_key, block, compute, lost)
+        yield DescriptorChunk.from_entry(entry)
+
+
+class _FrameOrigin(_Extraction[FrameStream, FrameExtractor]):
+    def intervals(self) -> NDArray[np.float64]:
+        times = self.stream.frame_times().round(6)
+        return np.column_stack([times, times + 1.5 * TIME_TOLERANCE])
+
+    def exposure(self, intervals: NDArray[np.float64]) -> float:
+        return len(intervals)
+
+    def read(
+        self, block: int, intervals: NDArray[np.float64], lost: list[Span]
+    ) -> Iterator[DescriptorChunk]:
+        start, end = block_span(block)
+        times = [time for time in np.unique(intervals[:, 0]).tolist() if start <= time < end]
+        for first in range(0, len(times), FRAMES_PER_BATCH):
+            batch = times[first : first + FRAMES_PER_BATCH]
+            entries = self._entries(block, batch, lost)
+            yield from (DescriptorChunk.from_entry(entries[t]) for t in batch if t in entries)
+
+    def _entries(self, block: int, times: list[float], lost: list[Span]) -> dict[float, Arrays]:
+        """Return the descriptors of each readable frame. Those not yet known share one decode."""
+        cache, workspace, file_key = self.clip.cache, self.clip.workspace, self.file_key
+        keys = {time: make_key(file_key, time) for time in times}
+        entries: dict[float, Arrays] = {}
+
+        def look_up() -> list[float]:
+            for time in keys.keys() - entries.keys():
+                entry = workspace.recall(keys[time]) if workspace else None
+                if entry := entry or cache.read("descriptors", keys[time]):
+                    entries[time] = entry
+            return [time for time in times if time not in entries]
+
+        if look_up():
+            with cache.lock("frames", make_key(file_key, block)):
+                request, damage = self.extractor._frame_request(), list[Span]()
+                for time, pixels in self.stream.pictures_at(look_up(), request, damage):
+                    positions, parts = self.extractor._describe_frame(pixels)
+                    instants = np.full(len(positions), time)
+                    entries[time] = DescriptorChunk(instants, instants, positions, parts).to_entry()
+                    # A damaged frame is decoded again each time, so that it is reported each time.
+                    if not any(start <= time < end for start, end in damage):
+                        cache.write("descriptors", keys[time], entries[time])
+                lost.extend(damage)
+        if workspace:
+            for time, entry in entries.items():
+                workspace.remember(keys[time], entry)
+        return entries

@@ -1,0 +1,25 @@
+"""Which descriptors belong to which intervals."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._reading import TIME_TOLERANCE
+
+
+def group_descriptors(
+    times: NDArray[np.float64], ends: NDArray[np.float64], intervals: NDArray[np.float64]
+) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    """Group the descriptors that lie wholly inside the same half-open (m, 2) intervals.
+
+    Returns each descriptor's group, or -1 if no interval holds it, and an (m, n_groups) table
+    of the groups in each interval. Overlapping windows can then share one sum per group.
+    """
+    starts, start_rank = np.unique(intervals[:, 0] - TIME_TOLERANCE, return_inverse=True)
+    stops, stop_rank = np.unique(intervals[:, 1] - TIME_TOLERANCE, return_inverse=True)
+    n_started = np.searchsorted(starts, times, side="right")
+    n_stopped = np.searchsorted(stops, ends, side="right")
+    codes, groups = np.unique(n_started * (len(stops) + 1) + n_stopped, return_inverse=True)
+    started, stopped = np.divmod(codes, len(stops) + 1)
+    holds = (start_rank[:, None] < started) & (stop_rank[:, None] >= stopped)
+    is_held = holds.any(axis=0)
+    return np.where(is_held, np.cumsum(is_held) - 1, -1)[groups], holds[:, is_held]

@@ -1,0 +1,135 @@
+"""Running jobs through joblib, one native thread each, with progress and a prompt stop."""
+
+import multiprocessing
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, closing, contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any, TypeVar
+
+import cv2
+from joblib import effective_n_jobs
+from sklearn.utils.parallel import Parallel, delayed
+from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+QUIET_SECONDS = 2  # Shorter work shows no bar.
+STOP_SECONDS = 1.5
+
+_runs: ContextVar[tuple["_Run", ...]] = ContextVar("runs", default=())
+_bar_shown = threading.Lock()
+
+
+def run_jobs(
+    function: Callable[[Job], Result],
+    jobs: Sequence[Job],
+    n_jobs: int | None,
+    description: str | None = None,
+) -> Iterator[Result]:
+    """Yield the result of each job, in order, under a progress bar if there is a description.
+
+    Decoding, OpenCV and the kernels release the GIL, so threads are preferred: they start at once
+    and copy nothing. ``joblib.parallel_config`` can still choose processes or a cluster.
+    """
+    with _single_threaded(), ExitStack() as stack:
+        results: Iterable[Result] = map(function, jobs)
+        if len(jobs) > 1 and effective_n_jobs(n_jobs) > 1:
+            run = _Run(_runs.get())
+            parallel = Parallel(n_jobs, prefer="threads", return_as="generator")
+            results = stack.enter_context(
+                closing(parallel(delayed(run)(function, j) for j in jobs))
+            )
+            stack.callback(run.stop)
+        yield from progress(results, len(jobs), description)
+
+
+def progress(items: Iterable[Result], total: int, description: str | None) -> Iterator[Result]:
+    """Pass items on, with a bar and a time estimate if the work is long and someone watches."""
+    is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    is_wanted = description and total > 1 and multiprocessing.parent_process() is None
+    if not (is_watched and is_wanted and _bar_shown.acquire(blocking=False)):
+        yield from items
+        return
+    try:
+        yield from tqdm(items, description, total, leave=False, delay=QUIET_SECONDS)
+    finally:
+        _bar_shown.release()
+
+
+def stop_if_abandoned() -> None:
+    """End the current job if its caller has gone, since Ctrl-C never reaches a worker thread."""
+    if any(run.is_stopped for run in _runs.get()):
+        raise CancelledError
+
+
+class _Run:
+    """The jobs of one parallel call."""
+
+    def __init__(self, parents: tuple["_Run", ...] = ()) -> None:
+        self.is_stopped = False
+        self._parents = parents
+        self._n_running = 0
+        self._changed = threading.Condition()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Run, ()
+
+    def __call__(self, function: Callable[[Job], Result], job: Job) -> Result:
+        self._count(+1)
+        token = _runs.set((*self._parents, self))
+        try:
+            stop_if_abandoned()
+            with _single_threaded():
+                return function(job)
+        finally:
+            _runs.reset(token)
+            self._count(-1)
+
+    def stop(self) -> None:
+        self.is_stopped = True
+        with self._changed:
+            self._changed.wait_for(lambda: self._n_running == 0, STOP_SECONDS)
+
+    def _count(self, change: int) -> None:
+        with self._changed:
+            self._n_running += change
+            self._changed.notify_all()
+
+
+class _ThreadLimit:
+    """One thread for BLAS and OpenCV. Both settings are global, so the last user restores them."""
+
+    def __init__(self) -> None:
+        self._n_users = 0
+        self._undo = ExitStack()
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if self._n_users == 0:
+                self._undo.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
+                self._undo.callback(cv2.setNumThreads, cv2.getNumThreads())
+                cv2.setNumThreads(1)
+            self._n_users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._n_users -= 1
+                if self._n_users == 0:
+                    self._undo.close()
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+_single_threaded = _ThreadLimit()
