@@ -1,0 +1,20 @@
+"""The error for every fault in a table or annotation file."""
+
+from .._public import public
+
+
+@public
+class AnnotationError(ValueError):
+    """An annotation file or table is wrong. The message names the file, the row and the cause.
+
+    Examples
+    --------
+    >>> issubclass(AnnotationError, ValueError)
+    True
+    """
+
+
+def quoted(value: object) -> str:
+    """Show a value from a file in a message, cut short if it is long."""
+    text = repr(value)
+    return text if len(text) <= 120 else f"{text[:116]}...{text[-1]}"

@@ -1,0 +1,71 @@
+"""An input file, read once and within limits."""
+
+import io
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from ._errors import AnnotationError
+
+MAX_BYTES = 50_000_000
+MAX_ROWS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file and the limits on its size."""
+
+    path: Path
+    max_bytes: int = MAX_BYTES
+    max_rows: int = MAX_ROWS
+
+    @cached_property
+    def data(self) -> bytes:
+        self.check_bytes(self.path.stat().st_size)
+        with self.path.open("rb") as file:
+            data = file.read(self.max_bytes + 1)  # a pipe reports no size
+        self.check_bytes(len(data))
+        return data
+
+    @cached_property
+    def text(self) -> str:
+        try:
+            return self.data.decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            row = self.data.count(b"\n", 0, error.start) + 1
+            raise self.error(
+                "the text is not UTF-8. Save the file as 'CSV UTF-8', UTF-8 text or xlsx.", row
+            ) from None
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """The lines, each ending in a line feed whatever system wrote them."""
+        self.check_rows(max(self.text.count("\n"), self.text.count("\r")))
+        return io.StringIO(self.text, newline=None).readlines()
+
+    @property
+    def is_workbook(self) -> bool:
+        return self.data.startswith(b"PK\x03\x04")
+
+    def place(self, row: int | str | None = None) -> str:
+        """Name the file and a row number, or another place in it such as ``"task 3"``."""
+        if row is None:
+            return str(self.path)
+        return f"{self.path}, {row}" if isinstance(row, str) else f"{self.path}, row {row}"
+
+    def error(self, cause: str, row: int | str | None = None) -> AnnotationError:
+        return AnnotationError(f"{self.place(row)}: {cause}")
+
+    def check_bytes(self, n_bytes: int) -> None:
+        if n_bytes > self.max_bytes:
+            raise self.error(
+                f"the content is larger than the limit of {self.max_bytes:,} bytes. "
+                "Split it, or raise max_bytes."
+            )
+
+    def check_rows(self, n_rows: int) -> None:
+        if n_rows > self.max_rows:
+            raise self.error(
+                f"there are more rows than the limit of {self.max_rows:,}. "
+                "Split them, or raise max_rows."
+            )

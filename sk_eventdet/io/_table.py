@@ -1,0 +1,180 @@
+"""CSV, TSV and xlsx tables as people save them, found by the names of their columns."""
+
+import csv
+import os
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from ._errors import quoted
+from ._source import MAX_BYTES, MAX_ROWS, Source
+from ._workbook import read_sheets
+
+Row = tuple[int, list[str]]
+
+_SEPARATORS = "\t,;|"
+_HEADER_ROWS = 200  # titles and preambles are shorter than this
+_HEADER_LENGTH = 20_000
+
+
+def name_key(name: str) -> str:
+    """Reduce a name to its letters and digits, so that ``Start (s)`` equals ``start_s``."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+@dataclass(frozen=True)
+class Table:
+    """The header of a table and its rows of stripped text, each with its number in the file."""
+
+    source: Source
+    header_row: int
+    header: list[str]
+    rows: list[Row]
+
+    def find(self, names: Iterable[str]) -> int | None:
+        """Return the position of the column with the first of these names that is present."""
+        keys = [name_key(name) for name in self.header]
+        for key in map(name_key, names):
+            if keys.count(key) > 1:
+                raise self.source.error(
+                    f"two columns are named {quoted(self.header[keys.index(key)])}. Rename one.",
+                    self.header_row,
+                )
+            if key in keys:
+                return keys.index(key)
+        return None
+
+    def column(self, position: int | None) -> list[str]:
+        """Return the cells of a column, all empty if the column is absent."""
+        if position is None:
+            return [""] * len(self.rows)
+        return [cells[position] if position < len(cells) else "" for _, cells in self.rows]
+
+    @property
+    def numbers(self) -> list[int]:
+        return [number for number, _ in self.rows]
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    columns: Mapping[str, Sequence[str]],
+    *,
+    required: Collection[str],
+    sheet: str | None = None,
+    max_bytes: int = MAX_BYTES,
+    max_rows: int = MAX_ROWS,
+) -> pd.DataFrame:
+    """Read the named columns of a CSV, TSV or xlsx file as text.
+
+    Parameters
+    ----------
+    path : path-like
+        The file. Title rows, empty rows and other columns are skipped.
+    columns : mapping of str to sequence of str
+        Each column to return, and the other headers that it may have, best first. Letter
+        case, spaces and punctuation do not count.
+    required : collection of str
+        The columns by which the header row is recognised.
+    sheet : str, optional
+        The sheet of a workbook; needed only if several hold such a table.
+    max_bytes, max_rows : int
+        Limits on the file, which for a workbook apply to its unpacked content.
+
+    Returns
+    -------
+    DataFrame
+        Those of ``columns`` that the file has, with ``""`` for an empty cell. The index holds
+        the row numbers that an editor shows.
+    """
+    source = Source(Path(path).expanduser(), max_bytes, max_rows)
+    names = {column: [column, *others] for column, others in columns.items()}
+    table = find_table(source, [names[column] for column in required], sheet)
+    if table is None:
+        raise source.error(
+            f"no row names the columns {', '.join(required)}. Add a header row with these names."
+        )
+    positions = {column: table.find(names[column]) for column in names}
+    cells = {column: table.column(at) for column, at in positions.items() if at is not None}
+    return pd.DataFrame(cells, index=pd.Index(table.numbers, name="row"), dtype=object)
+
+
+def find_table(
+    source: Source, required: Iterable[Iterable[str]], sheet: str | None = None
+) -> Table | None:
+    """Find the table whose header has one name from each of the ``required`` groups."""
+    groups = [set(map(name_key, names)) for names in required]
+    return _find_in_workbook(source, groups, sheet) if source.is_workbook else _find(source, groups)
+
+
+def _is_header(cells: list[str], groups: list[set[str]]) -> bool:
+    keys = {name_key(cell) for cell in cells if len(cell) < _HEADER_LENGTH}
+    return all(keys & group for group in groups)
+
+
+def _find_in_workbook(source: Source, groups: list[set[str]], sheet: str | None) -> Table | None:
+    sheets = read_sheets(source)
+    if sheet is not None:
+        if sheet not in sheets:
+            raise source.error(f"there is no sheet {sheet!r}, only {quoted(list(sheets))}.")
+        sheets = {sheet: sheets[sheet]}
+    tables = {}
+    for title, rows in sheets.items():
+        for number, header in enumerate(rows[:_HEADER_ROWS], 1):
+            if _is_header(header, groups):
+                body = enumerate(rows[number:], number + 1)
+                tables[title] = Table(source, number, header, _data_rows(body, header))
+                break
+    if len(tables) > 1:
+        raise source.error(
+            f"the sheets {quoted(list(tables))} each hold such a table. Choose one with sheet=."
+        )
+    return next(iter(tables.values()), None)
+
+
+def _find(source: Source, groups: list[set[str]]) -> Table | None:
+    """Take the separator to be the one that splits a line into the wanted names."""
+    for number, line in enumerate(source.lines[:_HEADER_ROWS], 1):
+        for separator in sorted(_SEPARATORS, key=line.count, reverse=True):
+            split = csv.reader([line[:_HEADER_LENGTH]], delimiter=separator, skipinitialspace=True)
+            header = [cell.strip() for cell in next(split)]
+            if _is_header(header, groups):
+                body = _split_lines(source, number, separator, len(header))
+                return Table(source, number, header, _data_rows(body, header))
+    return None
+
+
+def _split_lines(source: Source, header_row: int, separator: str, width: int) -> Iterator[Row]:
+    # Strict, or one stray quote would swallow all the rows below it.
+    reader = csv.reader(
+        (line.rstrip(" \n") + "\n" for line in source.lines[header_row:]),
+        delimiter=separator,
+        skipinitialspace=True,
+        strict=True,
+    )
+    number = header_row + 1
+    try:
+        for cells in reader:
+            cells = [cell.strip() for cell in cells]
+            if len(cells) > width and any(cells[width:]) and not _is_remark(cells):
+                raise source.error(
+                    f"there are {len(cells)} cells under a header of {width}. "
+                    f"Put quotes around each value that holds {separator!r}.",
+                    number,
+                )
+            yield number, cells
+            number = header_row + reader.line_num + 1
+    except csv.Error as error:
+        raise source.error(f"a quote is misplaced or a cell too long ({error}).", number) from None
+
+
+def _is_remark(cells: list[str]) -> bool:
+    return cells[0].startswith("# ")
+
+
+def _data_rows(rows: Iterable[Row], header: list[str]) -> list[Row]:
+    """Drop empty rows, remarks, and the repeated header of files that were joined."""
+    return [row for row in rows if any(row[1]) and row[1] != header and not _is_remark(row[1])]
