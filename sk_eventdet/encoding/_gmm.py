@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from .._kernel import inlined, kernel
+from .._kernel import kernel
 from ._kmeans import Seed, fit_kmeans
+from ._posteriors import add_posterior_moments
 
 BLOCK_ROWS = 512  # The costs of one block stay in the processor's cache.
-# A component this much less likely than a row's best one gets no share of the row.
-MAX_EXTRA_COST = np.float32(-math.log(1e-4))
 
 # Rows per component and number of steps in each stage of EM. Early steps move the components
 # far, so a part of the sample serves; the last stage takes all of it.
@@ -75,10 +74,11 @@ def mixture_statistics(
     means = np.ascontiguousarray(mixture.means, dtype=np.float32)
     origin, coefficients = _cost_polynomial(mixture)
     statistics = np.zeros((n_groups, n_components, 1 + 2 * n_features), dtype=np.float32)
+    scratch = np.empty((min(len(X), BLOCK_ROWS), n_components), dtype=np.float32)
     for start in range(0, len(X), BLOCK_ROWS):
         block = np.ascontiguousarray(X[start : start + BLOCK_ROWS], dtype=np.float32)
-        costs = _powers(block, origin) @ coefficients
-        _accumulate(block, costs, means, groups[start : start + BLOCK_ROWS], statistics)
+        costs = np.matmul(_powers(block, origin), coefficients, out=scratch[: len(block)])
+        add_posterior_moments(statistics, block, costs, means, groups[start:])
     return statistics
 
 
@@ -118,7 +118,8 @@ def _cost_polynomial(mixture: Mixture) -> tuple[NDArray[np.float32], NDArray[np.
     slopes = offsets / variances
     at_mean = 0.5 * np.log(variances).sum(axis=1) - np.log(weights)
     at_origin = at_mean - at_mean.min() + 1 + 0.5 * np.einsum("kd,kd->k", offsets, slopes)
-    return origin, np.hstack([at_origin[:, None], -slopes, 0.5 / variances], dtype=np.float32).T
+    coefficients = np.hstack([at_origin[:, None], -slopes, 0.5 / variances])
+    return origin, np.ascontiguousarray(coefficients.T, dtype=np.float32)
 
 
 @kernel
@@ -133,47 +134,3 @@ def _powers(X: NDArray[np.float32], origin: NDArray[np.float32]) -> NDArray[np.f
             powers[row, 1 + d] = x
             powers[row, 1 + n_features + d] = x * x
     return powers
-
-
-@kernel
-def _accumulate(
-    X: NDArray[np.float32],
-    costs: NDArray[np.float32],
-    means: NDArray[np.float32],
-    groups: NDArray[np.intp],
-    statistics: NDArray[np.float32],
-) -> None:
-    """Add each row to the statistics of the few components that share it."""
-    n_components, n_features = means.shape
-    likely = np.empty(n_components, dtype=np.uint32)
-    densities = np.empty(n_components, dtype=np.float32)
-    # Positive floats sort like their bits, and only the integer minimum vectorises.
-    cost_bits = costs.view(np.int32)
-    for row in range(len(X)):
-        least = _minimum(cost_bits[row]).view(np.float32)
-        n_likely = 0
-        for k in range(n_components):
-            likely[np.uintp(n_likely)] = k
-            n_likely += costs[row, k] <= least + MAX_EXTRA_COST
-
-        total = np.float32(0)
-        for i in range(n_likely):
-            densities[i] = math.exp(least - costs[row, likely[i]])
-            total += densities[i]
-
-        group = groups[row]
-        for i in range(n_likely):
-            component, posterior = likely[i], densities[i] / total
-            statistics[group, component, 0] += posterior
-            for d in range(n_features):
-                x = X[row, d] - means[component, d]
-                statistics[group, component, 1 + d] += posterior * x
-                statistics[group, component, 1 + n_features + d] += posterior * x * x
-
-
-@inlined
-def _minimum(values: NDArray[np.int32]) -> np.int32:
-    least = values[0]
-    for i in range(len(values)):
-        least = min(least, values[i])
-    return np.int32(least)
