@@ -1,0 +1,163 @@
+"""Orientation histograms of the picture and the flow, and their sums around tracked points."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from sk_eventdet._kernel import inlined, kernel
+
+from ._flow import Field, gradient
+
+CELL_PIXELS = 4  # Histograms are kept per square of this side, and patches snap to those squares.
+N_ORIENTATIONS = 8
+N_QUADRANTS = 4
+N_TIME_CELLS = 3
+MIN_SPEED = 0.4  # Slower flow goes to HOF's ninth bin.
+EPSILON = 0.05
+
+# Where each histogram lies among a square's bins.
+HOG, MBH_X, MBH_Y, HOF, RESTING, N_BINS = 0, 8, 16, 24, 32, 33
+PART_BINS = {
+    "hog": [slice(HOG, MBH_X)],
+    "hof": [slice(HOF, N_BINS)],
+    "mbh": [slice(MBH_X, MBH_Y), slice(MBH_Y, HOF)],
+}
+
+Integral = NDArray[np.float32]  # (columns + 1, rows + 1, N_BINS)
+Sums = NDArray[np.float32]  # (n_tracks, N_TIME_CELLS, N_QUADRANTS, N_BINS)
+
+
+def integral_histogram(pixels: NDArray[np.uint8], velocity: Field, step_pixels: int) -> Integral:
+    """Return, for each corner of the squares, the histograms of all that is above and left of it.
+
+    ``velocity`` has one value per ``step_pixels`` of the picture. Sums are per pixel of the
+    picture, so they do not depend on that step.
+    """
+    n_rows, n_columns = (side // CELL_PIXELS for side in pixels.shape)
+    squares = np.empty((n_rows + 1, N_BINS, n_columns + 1), np.float32)
+    squares[0] = squares[:, :, 0] = 0
+    side, area = CELL_PIXELS // step_pixels, step_pixels**2
+    _bin_orientations(gradient(pixels.astype(np.float32)), CELL_PIXELS, 1.0, squares, HOG)
+    _bin_orientations(gradient(velocity[0]), side, area / step_pixels, squares, MBH_X)
+    _bin_orientations(gradient(velocity[1]), side, area / step_pixels, squares, MBH_Y)
+    fast = np.square(velocity[0]) + np.square(velocity[1]) > MIN_SPEED**2
+    _bin_orientations(velocity * fast, side, float(area), squares, HOF)
+    n_fast = sum(fast[i::side, j::side][:n_rows, :n_columns] for i, j in np.ndindex(side, side))
+    squares[1:, RESTING, 1:] = CELL_PIXELS**2 - area * n_fast
+    return _integrate(squares)
+
+
+def finish_part(sums: Sums, name: str, steps_per_cell: NDArray[np.int64]) -> NDArray[np.uint8]:
+    """Average one part over each time cell, and return it times 255 with a row per track."""
+    scale = (255 / steps_per_cell).astype(np.float32)[:, None, None]
+    means = [(sums[..., bins] * scale + 0.5).astype(np.uint8) for bins in PART_BINS[name]]
+    return np.hstack([mean.reshape(len(sums), -1) for mean in means])
+
+
+@kernel
+def add_patches(
+    integral: Integral,
+    points: NDArray[np.float32],
+    patch_pixels: NDArray[np.float32],
+    shares: NDArray[np.int64],
+    sums: Sums,
+) -> None:
+    """Add the root-normalised histograms around each point to its track's time cells.
+
+    Time cell ``t`` receives them ``shares[t]`` times. A patch slides inward at the picture's edge.
+    """
+    n_columns, n_rows = integral.shape[0] - 1, integral.shape[1] - 1
+    patch = np.empty((N_QUADRANTS, N_BINS), np.float32)
+    totals = np.empty(N_BINS, np.float32)
+    for track in range(len(points)):
+        left, width = _place_patch(points[track, 0], patch_pixels[track], n_columns)
+        top, height = _place_patch(points[track, 1], patch_pixels[track], n_rows)
+        for quadrant in range(N_QUADRANTS):
+            x, y = left + quadrant // 2 * width, top + quadrant % 2 * height
+            for b in range(N_BINS):
+                lower = integral[x + width, y + height, b] - integral[x, y + height, b]
+                upper = integral[x + width, y, b] - integral[x, y, b]
+                patch[quadrant, b] = max(lower - upper, np.float32(0)) + np.float32(EPSILON)
+        for start, stop in ((HOG, MBH_X), (MBH_X, MBH_Y), (MBH_Y, HOF), (HOF, N_BINS)):
+            total = np.float32(0)
+            for b in range(start, stop):
+                total += patch[0, b] + patch[1, b] + patch[2, b] + patch[3, b]
+            for b in range(start, stop):
+                totals[b] = total
+        for cell in range(N_TIME_CELLS):
+            share = np.float32(shares[cell])
+            if share > 0:
+                for quadrant in range(N_QUADRANTS):
+                    for b in range(N_BINS):
+                        root = np.sqrt(patch[quadrant, b] / totals[b])
+                        sums[track, cell, quadrant, b] += share * root
+
+
+@inlined
+def _place_patch(centre: float, patch_pixels: float, n_squares: int) -> tuple[int, int]:
+    """Return a patch's first square along one axis, and half its side in squares."""
+    half = min(int(patch_pixels / (2 * CELL_PIXELS) + 0.5), n_squares // 2)
+    return min(max(int(centre / CELL_PIXELS + 0.5) - half, 0), n_squares - 2 * half), half
+
+
+@kernel
+def _bin_orientations(
+    field: Field, side: int, weight: float, squares: NDArray[np.float32], first_bin: int
+) -> None:
+    """Sum a vector field over squares, into eight directions 45 degrees apart.
+
+    Each vector is written as the sum of its two nearest directions. That is nearly the usual
+    linear vote by angle, but needs no arctangent and no branch, so the loop vectorises.
+    """
+    n_rows, n_columns = squares.shape[0] - 1, squares.shape[2] - 1
+    zero, root2 = np.float32(0), np.float32(2**0.5)
+    votes = np.empty((N_ORIENTATIONS, n_columns * side), np.float32)
+    for square_row in range(n_rows):
+        votes[:] = 0
+        for row in range(square_row * side, (square_row + 1) * side):
+            for column in range(n_columns * side):
+                x, y = field[0, row, column], field[1, row, column]
+                votes[0, column] += max(x - abs(y), zero)
+                votes[1, column] += max(min(x, y), zero) * root2
+                votes[2, column] += max(y - abs(x), zero)
+                votes[3, column] += max(min(-x, y), zero) * root2
+                votes[4, column] += max(-x - abs(y), zero)
+                votes[5, column] += max(min(-x, -y), zero) * root2
+                votes[6, column] += max(-y - abs(x), zero)
+                votes[7, column] += max(min(x, -y), zero) * root2
+        for b in range(N_ORIENTATIONS):
+            _pool(votes[b], side, np.float32(weight), squares[square_row + 1, first_bin + b, 1:])
+
+
+@inlined
+def _pool(
+    values: NDArray[np.float32], side: int, weight: np.float32, pooled: NDArray[np.float32]
+) -> None:
+    """Sum runs of 4, 2 or 1 values. Spelled out, since only constant strides vectorise."""
+    if side == 4:
+        for i in range(len(pooled)):
+            pair = values[4 * i] + values[4 * i + 1]
+            pooled[i] = weight * (pair + values[4 * i + 2] + values[4 * i + 3])
+    elif side == 2:
+        for i in range(len(pooled)):
+            pooled[i] = weight * (values[2 * i] + values[2 * i + 1])
+    else:
+        for i in range(len(pooled)):
+            pooled[i] = weight * values[i]
+
+
+def _integrate(squares: NDArray[np.float32]) -> Integral:
+    """Sum down the rows and then, transposed, along the columns: both run over long vectors."""
+    n_rows, _, n_columns = squares.shape
+    _accumulate(squares.reshape(n_rows, -1))
+    by_column = np.asarray(cv2.transpose(squares.reshape(-1, n_columns)), np.float32)
+    _accumulate(by_column)
+    return by_column.reshape(n_columns, n_rows, N_BINS)
+
+
+@kernel
+def _accumulate(table: NDArray[np.float32]) -> None:
+    for row in range(len(table) - 1):
+        above, below = table[row], table[row + 1]
+        for i in range(len(below)):
+            below[i] += above[i]
