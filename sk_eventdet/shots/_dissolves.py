@@ -1,0 +1,89 @@
+"""Dissolves and fades: windows in which texture sags while the picture drifts one way."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import median_filter
+
+from .._kernel import kernel
+from ..streams import Arrays
+from ._cues import BLANK_CONTRAST, CHANGED_LEVELS, GRADUAL_RATE
+from ._transitions import Candidate, Kind, Transition, frames_at, frames_at_rate
+
+HALF_WIDTH_FRAMES = (2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25, 32, 40, 50)
+
+LEAST_DIP = 0.3
+LEAST_BLEND = 0.8
+MISFIT_PENALTY = 2.0
+LEAST_CHANGED_SHARE = 0.35
+MAX_CORRELATION = 0.96
+FLASH_SECONDS = 0.2
+FADED_SHARE = 0.25  # Of the contrast at the clearer end.
+
+
+def find_dissolves(cues: Arrays) -> list[Candidate]:
+    """Return every window that looks like a dissolve or a fade. Many of them overlap."""
+    kept = frames_at_rate(cues["times"], GRADUAL_RATE)
+    detail = median_filter(cues["detail"][kept], 3, mode="nearest")  # Removes flashes.
+    drift = cues["drift"][kept]
+    found = []
+    for half in HALF_WIDTH_FRAMES:
+        scores = _blend_scores(detail, drift, half)
+        for first in np.flatnonzero(scores):
+            before, after = kept[[first, first + 2 * half]].tolist()
+            if kind := _kind_of_blend(cues, before, after):
+                found.append(Candidate(scores[first], Transition(before, after, kind)))
+    return found
+
+
+def _kind_of_blend(cues: Arrays, before: int, after: int) -> Kind | None:
+    """Name a blend, or return None if the scene stays the same."""
+    times, sketches = cues["times"], cues["sketch"]
+    # A flash that dies away looks like a fade from white, until one looks a little further.
+    wider = frames_at(times, times[[before, after]] + [-FLASH_SECONDS, FLASH_SECONDS])
+    if not (_are_unrelated(sketches[before], sketches[after]) and _are_unrelated(*sketches[wider])):
+        return None
+    contrast = cues["contrast"][before : after + 1]
+    is_faded = contrast.min() < max(BLANK_CONTRAST, FADED_SHARE * contrast[[0, -1]].max())
+    return "fade" if is_faded else "dissolve"
+
+
+@kernel
+def _blend_scores(
+    detail: NDArray[np.float32], drift: NDArray[np.float32], half: int
+) -> NDArray[np.float64]:
+    """Score the window that starts at each frame: about 2 for a clean dissolve, 0 for none.
+
+    Blending unrelated pictures with energies A and B in the shares 1 - s and s gives the energy
+    (1 - s) A + s B - s (1 - s) (A + B). The dip is the fitted weight of that last term. Motion
+    blur makes dips too, but no drift.
+    """
+    scores = np.zeros(len(detail))
+    for first in range(len(detail) - 2 * half):
+        start, end = detail[first], detail[first + 2 * half]
+        fit = norm = squares = drifted = weights = 0.0
+        for step in range(1, 2 * half):
+            share = step / (2 * half)
+            weight = share * (1 - share)
+            sag = ((1 - share) * start + share * end - detail[first + step]) / (start + end + 1)
+            fit += weight * sag
+            squares += sag**2
+            norm += weight**2
+            drifted += weight * drift[first + step]
+            weights += weight
+        dip = fit / norm
+        misfit = np.sqrt(max(squares / norm - dip**2, 0.0))
+        blend = min(dip, 1.0) - MISFIT_PENALTY * misfit + drifted / weights
+        if dip > LEAST_DIP and blend > LEAST_BLEND:
+            scores[first] = blend
+    return scores
+
+
+def _are_unrelated(old: NDArray[np.uint8], new: NDArray[np.uint8]) -> bool:
+    """Tell two scenes from one scene that changes its light or focus."""
+    # Black bars and logos would make any two pictures correlate.
+    is_changed = np.abs(old.astype(np.int16) - new) > CHANGED_LEVELS
+    if is_changed.mean() < LEAST_CHANGED_SHARE:
+        return False
+    covariance = np.cov(old[is_changed], new[is_changed])
+    spreads = np.sqrt(covariance.diagonal())
+    return spreads.min() < BLANK_CONTRAST or covariance[0, 1] < MAX_CORRELATION * spreads.prod()
