@@ -9,7 +9,7 @@ from ._extractors import BlockExtractor, FrameExtractor
 from ._keys import Operation, array_key, make_key
 from ._loss import DamagedMediaWarning, report_loss
 from ._media import AudioStream, FrameStream
-from ._membership import group_descriptors
+from ._membership import group_descriptors, merge_spans
 from ._parallel import progress, run_jobs
 from ._reading import (
     TIME_TOLERANCE,
@@ -63,6 +63,7 @@ __all__ = [
     "group_descriptors",
     "make_clips",
     "make_key",
+    "merge_spans",
     "object_array",
     "progress",
     "report_loss",

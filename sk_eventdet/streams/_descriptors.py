@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._public import public
 from ._blocks import block_numbers
-from ._cache import Arrays
+from ._cache import Arrays, Cache
 from ._clip import Clip
 from ._keys import Operation, array_key, make_key
 from ._loss import report_loss
@@ -163,6 +163,11 @@ class DescriptorStream:
         """The key of this row's descriptors."""
         maps = [operation.key for operation in self.maps]
         return make_key(self.origin.file_key, self.origin.selection_key, maps)
+
+    @property
+    def cache(self) -> Cache:
+        """Where work on this row may be kept."""
+        return self.origin.clip.cache if self.origin.clip else Cache("off")
 
     def mapped(
         self, operation: Operation[Callable[[Parts], Parts]], sizes: Mapping[str, int] | None = None

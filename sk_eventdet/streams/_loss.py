@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from .._public import public
 from ._clip import Clip
-from ._reading import TIME_TOLERANCE, Span
+from ._membership import merge_spans
+from ._reading import Span
 
 MAX_LISTED_SPANS = 10
 
@@ -17,13 +18,7 @@ class DamagedMediaWarning(UserWarning):
 
 def report_loss(clip: Clip, lost: Iterable[Span]) -> None:
     """Warn of lost seconds, or leave them with the clip's workspace, whose owner warns once."""
-    spans: list[Span] = []
-    for start, end in sorted(lost):
-        if spans and start <= spans[-1][1] + TIME_TOLERANCE:
-            spans[-1] = spans[-1][0], max(end, spans[-1][1])
-        else:
-            spans.append((start, end))
-    if not spans:
+    if not (spans := merge_spans(lost)):
         return
     if clip.workspace is not None:
         clip.workspace.lost.setdefault(clip.name, []).extend(spans)

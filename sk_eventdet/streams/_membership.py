@@ -1,9 +1,22 @@
 """Which descriptors belong to which intervals."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
-from ._reading import TIME_TOLERANCE
+from ._reading import TIME_TOLERANCE, Span
+
+
+def merge_spans(spans: Iterable[Span]) -> list[Span]:
+    """Return the union of spans, sorted. Those that touch are joined."""
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1] + TIME_TOLERANCE:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    return merged
 
 
 def group_descriptors(

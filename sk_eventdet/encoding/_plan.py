@@ -1,0 +1,51 @@
+"""Turning rows into one visit of each block that they touch."""
+
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..streams import DescriptorChunk, DescriptorStream, Span, run_jobs
+
+
+@dataclass(frozen=True, eq=False)
+class Visit:
+    """One block of one file, with the intervals wanted from it and the row that wants each."""
+
+    stream: DescriptorStream
+    block: int
+    intervals: NDArray[np.float64]
+    rows: NDArray[np.intp]
+
+    def read(self, lost: list[Span]) -> Iterator[DescriptorChunk]:
+        """Yield the block's descriptors as stored, some of which may lie outside the intervals."""
+        return self.stream.origin.read(self.block, self.intervals, lost)
+
+
+def plan_visits(
+    streams: Sequence[DescriptorStream], n_jobs: int | None
+) -> tuple[list[Visit], list[NDArray[np.float64]]]:
+    """Return the visits, each file's in order of time, and the intervals of every row."""
+    by_file: dict[tuple[object, ...], list[int]] = {}
+    for row, stream in enumerate(streams):
+        by_file.setdefault((stream.origin.file_key, stream.maps), []).append(row)
+    files = list(by_file.values())
+    # Workers of a search that took the files in one order would queue for each other's locks.
+    random.Random().shuffle(files)
+
+    visits: list[Visit] = []
+    row_intervals: dict[int, NDArray[np.float64]] = {}
+    jobs = [[streams[row] for row in rows] for rows in files]
+    for found, rows in zip(run_jobs(_intervals, jobs, n_jobs, "Shots"), files, strict=True):
+        row_intervals.update(zip(rows, found, strict=True))
+        intervals, owners = np.concatenate(found), np.repeat(rows, [len(each) for each in found])
+        stream = streams[rows[0]]
+        for block, touching in stream.blocks(intervals).items():
+            visits.append(Visit(stream, block, intervals[touching], owners[touching]))
+    return visits, [row_intervals[row] for row in range(len(streams))]
+
+
+def _intervals(streams: list[DescriptorStream]) -> list[NDArray[np.float64]]:
+    return [stream.origin.intervals() for stream in streams]
