@@ -7,7 +7,8 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from ..descriptors import MFCC, DenseSIFT, DenseTrajectories
 from ..encoding import DescriptorPCA, FisherVectorEncoder, SignedSqrt
 from ..media import AudioDecoder, VideoDecoder
-from ..shots import FrameSampler
+from ..shots import FrameSampler, KeyframeSelector, SpaceTimeShotSegmenter
+from ._chi2_svm import Chi2SVM
 from ._fusion import LateFusionClassifier
 from ._linear_svm import LinearSVM
 
@@ -77,7 +78,7 @@ def make_mictju_pipeline(
 
     motion = [
         ("decoder", VideoDecoder()),
-        ("tracks", DenseTrajectories(seeding="salient", frame_rate=None, track_length=15)),
+        ("tracks", DenseTrajectories(seeding="salient", frame_rate=None, track_steps=15)),
         ("pca", DescriptorPCA(**shared)),
         fisher(),
     ]
@@ -100,3 +101,49 @@ def make_mictju_pipeline(
     branches = [(b, Pipeline([*features[b], ("svm", LinearSVM(C=MICTJU_C))])) for b in weights]
     fusion = LateFusionClassifier(branches=branches, weights=dict(weights), probability=probability)
     return Pipeline([("fusion", fusion)])
+
+
+def make_nikon_pipeline(
+    *,
+    n_shots: int = 3,
+    n_frames: int = 3,
+    probability: bool = False,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+) -> Pipeline:
+    """Build Nikon's event classifier (TRECVID MED 2010), which looks at a few keyframes.
+
+    Shots come from the space-time image, and Key-(M,N) picks frames from the longest. SIFT at
+    their interest points becomes a histogram of 1,000 words, with one SVM per event. Our copy
+    of the paper stops before the classifier, so the chi-square kernel is our choice.
+
+    Parameters
+    ----------
+    n_shots, n_frames : int, default=3
+        The paper's M and N: how many of the longest shots, and how many frames from each.
+    probability : bool, default=False
+        Calibrate ``predict_proba`` on out-of-fold scores.
+    random_state : int, default=0
+    n_jobs : int, default=None
+        Videos to read at once. -1 uses every core.
+
+    Returns
+    -------
+    Pipeline
+        With the steps ``decoder``, ``shots``, ``keyframes``, ``sift``, ``words`` and ``svm``.
+
+    Examples
+    --------
+    >>> import sk_eventdet as ed
+    >>> ed.make_nikon_pipeline(n_shots=1)["keyframes"]
+    KeyframeSelector(n_shots=1)
+    """
+    steps = [
+        ("decoder", VideoDecoder()),
+        ("shots", SpaceTimeShotSegmenter()),
+        ("keyframes", KeyframeSelector(n_shots=n_shots, n_frames=n_frames)),
+        ("sift", KeypointSIFT()),
+        ("words", BagOfWordsEncoder(random_state=random_state, n_jobs=n_jobs)),
+        ("svm", Chi2SVM(probability=probability)),
+    ]
+    return Pipeline(steps)
