@@ -1,0 +1,110 @@
+"""Fitting and scoring one branch of a fusion on the rows that have its modality."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import logit
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
+
+from ._targets import Floats, Rows, Targets
+
+# Keeps the log-odds of a branch that answers with probabilities 0 and 1 finite.
+MIN_PROBABILITY = 1e-3
+
+
+def take_rows(X: Any, rows: Rows) -> Any:
+    """Select rows of an array or a pandas table, without a copy if all are wanted."""
+    if np.array_equal(rows, np.arange(X.shape[0])):
+        return X
+    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
+
+
+def fit_branch(branch: Any, X: Any, targets: Targets) -> Any | None:
+    """Return a fitted clone, or None if the rows with this modality hold under two classes."""
+    branch = clone(branch)
+    *transformers, classifier = _steps(branch)
+    rows = np.flatnonzero(targets.counted)
+    X = take_rows(X, rows)
+    for step in [*transformers, classifier]:
+        X, rows = _skip_absent(X, rows, step, is_last=step is classifier)
+        present = targets.take(rows)
+        if not present.has_contrast:
+            return None
+        if step is classifier:
+            step.fit(X, present.y, **_weight_argument(step, present))
+        elif hasattr(step, "fit_transform"):
+            X = step.fit_transform(X, present.y)
+        else:
+            X = step.fit(X, present.y).transform(X)
+    return branch
+
+
+def score_branch(branch: Any, X: Any, classes: NDArray[Any], n_columns: int) -> Floats:
+    """Return scores (n_rows, n_columns), NaN for absent rows and classes the branch never saw."""
+    *transformers, classifier = _steps(branch)
+    scores = np.full((len(X), n_columns), np.nan)
+    rows = np.arange(len(X))
+    for step in [*transformers, classifier]:
+        X, rows = _skip_absent(X, rows, step, is_last=step is classifier)
+        if not len(rows):
+            return scores
+        if step is not classifier:
+            X = step.transform(X)
+
+    found = _decide(classifier, X)
+    if found.shape[1] == n_columns:
+        scores[rows] = found
+    elif n_columns == 1:
+        scores[rows] = found[:, 1:]
+    else:
+        columns = np.searchsorted(classes, classifier.classes_)
+        scores[np.ix_(rows, columns)] = np.hstack([-found, found]) if found.shape[1] == 1 else found
+    return scores
+
+
+def _steps(branch: Any) -> list[Any]:
+    """List the estimators of a branch in order, through nested Pipelines."""
+    if isinstance(branch, Pipeline):
+        return [step for _, part in branch.steps for step in _steps(part)]
+    return [] if branch in (None, "passthrough") else [branch]
+
+
+def _skip_absent(X: Any, rows: Rows, step: Any, *, is_last: bool) -> tuple[Any, Rows]:
+    """Drop the rows that are all NaN, unless a transformer such as an imputer asks for them."""
+    if getattr(X, "ndim", 0) != 2 or not X.shape[1]:
+        return X, rows
+    if not is_last and get_tags(step).input_tags.allow_nan:
+        return X, rows
+    values = np.asarray(X)
+    if values.dtype.kind != "f":
+        return X, rows
+    absent = np.isnan(values[:, 0])
+    absent[absent] = np.isnan(values[absent]).all(axis=1)
+    return take_rows(X, np.flatnonzero(~absent)), rows[~absent]
+
+
+def _weight_argument(classifier: Any, targets: Targets) -> dict[str, Floats]:
+    """Pass weights on, unless all are 1 or ``set_fit_request`` has declined them."""
+    weights = targets.weights.mean(axis=1)
+    if (weights == 1).all():
+        return {}
+    request = get_routing_for_object(classifier)
+    if isinstance(request, MetadataRequest) and request.fit.requests.get("sample_weight") is False:
+        return {}
+    return {"sample_weight": weights}
+
+
+def _decide(classifier: Any, X: Any) -> Floats:
+    """Return a classifier's scores, or else its log-odds, with one row per row of X."""
+    if hasattr(classifier, "decision_function"):
+        scores = classifier.decision_function(X)
+        return scores.reshape(len(scores), -1)
+    probabilities = classifier.predict_proba(X)
+    if isinstance(probabilities, list):  # Multi-label: one table per label.
+        tables = zip(probabilities, classifier.classes_, strict=True)
+        probabilities = np.column_stack([table @ (values == 1) for table, values in tables])
+    return logit(np.clip(probabilities, MIN_PROBABILITY, 1 - MIN_PROBABILITY))

@@ -1,0 +1,276 @@
+"""Late fusion: one classifier per modality, and a weighted sum of their scores."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Number
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import issparse
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from sk_eventdet._public import public
+from sk_eventdet.streams import clip_groups
+
+from ._branch import fit_branch, score_branch, take_rows
+from ._calibration import can_calibrate
+from ._folds import inner_folds
+from ._fusion_weights import Mixture, calibrate_mixture, learn_mixture, plain_mixture
+from ._named_branches import DROP, NamedBranches
+from ._targets import ClassWeight, Floats, ScoringClassifier, Targets, read_targets, squeeze_binary
+
+# The size of the score of a row that no branch can see: far outside an SVM's margin, and under
+# 1% as log-odds, so that no sensible threshold makes it an event.
+ABSENT_MARGIN = 5.0
+
+
+@public
+class LateFusionClassifier(NamedBranches, ScoringClassifier):
+    """Weighted sum of the scores of several classifiers, each of which sees all of ``X``.
+
+    A branch is usually a Pipeline from clips through an encoder to an SVM. A row that its encoder
+    leaves all NaN lacks that modality: it is left out of the branch's training, and in scoring
+    the other branches divide the weight. A branch whose rows hold under two classes is dropped.
+
+    Parameters
+    ----------
+    branches : list of (str, classifier or "drop")
+        Each classifier needs ``decision_function`` or ``predict_proba``. Reach one in
+        ``set_params`` as ``<name>`` and its parameters as ``<name>__<parameter>``.
+    weights : sequence, dict or "learn", default=None
+        The branches' relative weights, in order or by name; equal by default. This is the late
+        fusion of MIC-TJU (Zhang et al., MediaEval 2014). "learn" takes the weights, the
+        calibration and the threshold from one pass of inner folds. A branch with no weight is
+        dropped, and costs nothing in prediction.
+    probability : bool, default=False
+        Rescale the fused score to log-odds on the inner folds, and offer ``predict_proba``.
+        ``weights="learn"`` implies it.
+    cv : int, splitter or iterable of (train, test), default=3
+        The inner folds, each of which refits whole branches. A number means stratified folds that
+        keep each clip's ``group`` together; it is lowered if there are few groups or examples.
+    class_weight : dict, list of dict or "balanced", default=None
+        Multiplies ``sample_weight`` for each class, in every branch and in calibration.
+    background : label, default=None
+        The class of a row that is absent from every branch. By default the first of two classes,
+        the commonest of several, and no label for multi-label targets.
+    random_state : int, RandomState or None, default=0
+        Shuffles the inner folds.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, or the column numbers of a multi-label target.
+    branches_ : dict of str to classifier
+        The fitted branches that were kept.
+    weights_ : dict of str to float
+        Every branch's weight, 0 if it was dropped. They sum to 1.
+    slopes_, offsets_ : ndarray of shape (n_kept_branches, n_columns)
+        A branch enters the weighted mean as ``slope * score + offset``: 1 and 0 unless calibrated.
+        There is one column for two classes, and otherwise one per class.
+    intercept_ : ndarray of shape (n_columns,)
+        What is added to the branches' shares.
+    absent_scores_ : ndarray of shape (n_columns,)
+        The scores of a row that is absent from every branch.
+    multilabel_ : bool
+        Whether the target was a matrix of 0 and 1.
+
+    Examples
+    --------
+    >>> from sk_eventdet import Chi2SVM, LateFusionClassifier, LinearSVM
+    >>> branches = [("linear", LinearSVM()), ("chi2", Chi2SVM())]
+    >>> fusion = LateFusionClassifier(branches, weights=[4, 1])
+    >>> fusion.fit([[0.1, 0.9], [0.8, 0.2]], ["calm", "fight"]).weights_
+    {'linear': 0.8, 'chi2': 0.2}
+    >>> fusion.predict([[0.7, 0.3]]).tolist()
+    ['fight']
+    """
+
+    # With metadata routing on, weights arrive without a call to set_fit_request.
+    __metadata_request__fit: ClassVar = {"sample_weight": True}
+
+    def __init__(
+        self,
+        branches: Sequence[tuple[str, Any]],
+        *,
+        weights: Sequence[float] | Mapping[str, float] | str | None = None,
+        probability: bool = False,
+        cv: Any = 3,
+        class_weight: ClassWeight = None,
+        background: Any = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.branches = branches
+        self.weights = weights
+        self.probability = probability
+        self.cv = cv
+        self.class_weight = class_weight
+        self.background = background
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit the branches, after the inner folds if weights or probabilities are learned.
+
+        Parameters
+        ----------
+        X : column of paths or Clips, or a table with n_samples rows
+        y : array-like of shape (n_samples,) or (n_samples, n_labels)
+        sample_weight : array-like of shape (n_samples,), default=None
+            Goes to the last step of each branch, and weighs the inner folds' scores.
+        """
+        named = self._checked_branches()
+        given = self._given_weights(named)
+        branches = {name: named[name] for name in given}
+        X = self._read_rows(X, reset=True)
+        targets = read_targets(X, y, sample_weight, self.class_weight)
+        absent_scores = self._absent_scores(targets)
+
+        mixture = plain_mixture(np.array(list(given.values())), targets.truth.shape[1])
+        if self._is_calibrated():
+            scores, held_out = self._score_out_of_fold(list(branches.values()), X, targets)
+            if can_calibrate(held_out):
+                mixture = (
+                    learn_mixture(scores, held_out)
+                    if self._learns_weights()
+                    else calibrate_mixture(mixture, scores, held_out)
+                )
+
+        fitted = {
+            name: fit_branch(branch, X, targets) if weight else None
+            for (name, branch), weight in zip(branches.items(), mixture.weights, strict=True)
+        }
+        kept = np.array([branch is not None for branch in fitted.values()])
+        if not kept.any():
+            raise ValueError(
+                f"No branch can be trained: each of {list(branches)} is absent (all NaN) from all "
+                "rows, or from all but one class. Check that the clips have those modalities."
+            )
+        self.branches_ = {name: branch for name, branch in fitted.items() if branch is not None}
+        weights = (mixture.weights[kept] / mixture.weights[kept].sum()).tolist()
+        self.weights_ = dict.fromkeys(named, 0.0) | dict(zip(self.branches_, weights, strict=True))
+        self.slopes_, self.offsets_ = mixture.slopes[kept], mixture.offsets[kept]
+        self.intercept_, self.absent_scores_ = mixture.intercept, absent_scores
+        self.classes_, self.multilabel_ = targets.classes, targets.multilabel
+        return self
+
+    def branch_scores(self, X: Any) -> Floats:
+        """Return each kept branch's own scores, in the order of ``branches_``.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_kept_branches[, n_classes])
+            NaN where a row lacks the branch's modality. Two classes have no last axis.
+        """
+        return squeeze_binary(self._score_branches(X))
+
+    def branch_shares(self, X: Any) -> Floats:
+        """Return each kept branch's part of the fused score, in the order of ``branches_``.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_kept_branches[, n_classes])
+            Zero where a branch is absent. Unless all are, the shares and ``intercept_`` add up
+            to :meth:`decision_function`.
+        """
+        scores = self._score_branches(X)
+        return squeeze_binary(self._mixture().shares(scores))
+
+    def _score_columns(self, X: Any) -> Floats:
+        scores = self._score_branches(X)
+        fused = self._mixture().shares(scores).sum(axis=1) + self.intercept_
+        return np.where(np.isnan(scores).all(axis=1), self.absent_scores_, fused)
+
+    def _score_branches(self, X: Any) -> Floats:
+        check_is_fitted(self, "branches_")
+        X = self._read_rows(X, reset=False)
+        scores = [
+            score_branch(branch, X, self.classes_, len(self.intercept_))
+            for branch in self.branches_.values()
+        ]
+        return np.stack(scores, axis=1)
+
+    def _mixture(self) -> Mixture:
+        weights = np.array([self.weights_[name] for name in self.branches_])
+        return Mixture(weights, self.slopes_, self.offsets_, self.intercept_)
+
+    def _score_out_of_fold(
+        self, branches: list[Any], X: Any, targets: Targets
+    ) -> tuple[Floats, Targets]:
+        """Return the branch scores and targets of the held-out rows that any branch could see."""
+        folds = inner_folds(self.cv, targets, clip_groups(X), self.random_state)
+        rows = np.array([row for _, test in folds for row in test], dtype=np.intp)
+        n_columns = targets.truth.shape[1]
+        scores = np.full((len(rows), len(branches), n_columns), np.nan)
+        first = 0
+        for train, test in folds:
+            for index, branch in enumerate(branches):
+                # The vocabulary is refitted too: one that has seen the test rows biases scores.
+                fitted = fit_branch(branch, take_rows(X, train), targets.take(train))
+                if fitted is not None:
+                    scores[first : first + len(test), index] = score_branch(
+                        fitted, take_rows(X, test), targets.classes, n_columns
+                    )
+            first += len(test)
+        usable = ~np.isnan(scores).all(axis=(1, 2)) & targets.counted[rows]
+        return scores[usable], targets.take(rows[usable])
+
+    def _given_weights(self, branches: dict[str, Any]) -> dict[str, float]:
+        """Return the weight of each branch that is to be tried."""
+        weights: Any = self.weights
+        if weights is None or self._learns_weights():
+            weights = [1.0] * len(branches)
+        elif isinstance(weights, Mapping) and weights.keys() == branches.keys():
+            weights = [weights[name] for name in branches]
+        if np.shape(weights) != (len(branches),) or not all(0 <= w < np.inf for w in weights):
+            raise ValueError(
+                "weights must be None, 'learn', or one non-negative number for each of "
+                f"{list(branches)}, in order or by name, got {self.weights!r}."
+            )
+        pairs = zip(branches, weights, strict=True)
+        given = {name: float(weight) for name, weight in pairs if weight and branches[name] != DROP}
+        if not given:
+            raise ValueError("At least one branch must have a weight above 0 and not be 'drop'.")
+        return given
+
+    def _absent_scores(self, targets: Targets) -> Floats:
+        if self.background is not None:
+            if targets.multilabel or self.background not in targets.classes.tolist():
+                raise ValueError(
+                    f"background must be one of the classes {targets.classes.tolist()}, or None "
+                    f"for multi-label targets, got {self.background!r}."
+                )
+            chosen = targets.truth[targets.y == self.background][0]
+        else:
+            sizes = targets.sample_weight @ targets.truth
+            chosen = targets.multiclass & (np.arange(len(sizes)) == sizes.argmax())
+        return np.where(chosen, ABSENT_MARGIN, -ABSENT_MARGIN)
+
+    def _read_rows(self, X: Any, *, reset: bool) -> Any:
+        """Return X as an array or a pandas table, and check its columns if it has any to check."""
+        if issparse(X):
+            raise TypeError("LateFusionClassifier takes no sparse input. Pass X.toarray().")
+        if isinstance(X, list | tuple):
+            X = np.array(X, dtype=object)  # A string dtype would cut the zeros that end bytes.
+            if all(isinstance(cell, Number) for cell in X.flat):
+                X = X.astype(float)
+        elif not hasattr(X, "iloc"):
+            X = np.asarray(X)
+        if X.ndim == 0:
+            raise TypeError("X must hold one row per clip. Put a single clip in a list: [clip].")
+        # One column of clips may change its container between training and prediction.
+        if np.asarray(X).dtype.kind in "biufc":
+            validate_data(self, X, reset=reset, ensure_all_finite=False)
+        elif X.ndim == 2 and X.shape[1] > 1:
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        return X
+
+    def _learns_weights(self) -> bool:
+        return isinstance(self.weights, str) and self.weights == "learn"
+
+    def _is_calibrated(self) -> bool:
+        return self.probability or self._learns_weights()
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
