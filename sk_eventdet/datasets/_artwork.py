@@ -82,9 +82,9 @@ def draw_robot(side: int, hue: float, look: int, seed: int) -> Image:
     chest = image[round(0.28 * side) : round(0.82 * side), round(0.21 * side) : round(0.79 * side)]
     chest[:] = paint
     if look:
-        y = np.linspace(-0.5, 0.5, chest.shape[0])[:, np.newaxis]
-        x = np.linspace(-0.5, 0.5, chest.shape[1])[np.newaxis]
-        lit = np.clip(0.5 + 1.5 * PATTERNS[look - 1](x, y), 0, 1)[..., np.newaxis]
+        down = np.linspace(-0.5, 0.5, chest.shape[0])[:, np.newaxis]
+        across = np.linspace(-0.5, 0.5, chest.shape[1])[np.newaxis]
+        lit = np.clip(0.5 + 1.5 * PATTERNS[look - 1](across, down), 0, 1)[..., np.newaxis]
         chest[:] = lit * color(hue, 0.25, 1) + (1 - lit) * color(hue, 0.8, 0.3)
     chest[..., :3] = _roughen(chest[..., :3], cells=9, depth=0.4, rng=np.random.default_rng(seed))
     return image

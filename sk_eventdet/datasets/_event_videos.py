@@ -23,8 +23,7 @@ from ._soundtrack import SAMPLE_RATE, make_sound
 CUES = ("motion", "look", "sound")
 MIN_SIDE_PIXELS = 32
 GAP_SECONDS = 1.0  # the least time from an event to another, to a cut or to an end of the film
-CLIP, FILM, SCRIPT = range(3)  # these five tell the random streams apart
-PICTURE, SOUND = range(2)
+CLIP, FILM, SCRIPT, PICTURE, SOUND = range(5)  # parts of seeds, which keep random streams apart
 
 Range = tuple[float, float]
 

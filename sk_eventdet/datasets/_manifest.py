@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -138,7 +139,7 @@ def _make_clip(
             span.get("end"),
             region=region or None,
             mask=[mask[first : first + 4] for first in range(0, len(mask), 4)],
-            group=cells.get("group") or None,
+            group=unicodedata.normalize("NFC", cells.get("group", "")) or None,
         )
     except ValueError as error:
         raise source.error(str(error).removeprefix(f"{file}: "), row) from None

@@ -90,3 +90,8 @@ def test_masks_and_absolute_paths(tmp_path, load):
 def test_a_wrong_row_is_named(load, rows, message):
     with pytest.raises(AnnotationError, match=rf"clips\.csv.*{message}"):
         load(f"path,label,start,end,region\n{rows}")
+
+
+def test_one_group_however_its_accent_is_stored(load):
+    clips, _ = load("path,label,group\na.mp4,x,caf\u00e9\nday/b.mp4,x,cafe\u0301")
+    assert clips[0].group == clips[1].group
