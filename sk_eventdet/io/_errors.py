@@ -1,5 +1,7 @@
 """The error for every fault in a table or annotation file."""
 
+from collections.abc import Sequence
+
 from .._public import public
 
 
@@ -12,6 +14,11 @@ class AnnotationError(ValueError):
     >>> issubclass(AnnotationError, ValueError)
     True
     """
+
+
+def check_option(name: str, value: object, choices: Sequence[object]) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}.")
 
 
 def quoted(value: object) -> str:

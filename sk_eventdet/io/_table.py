@@ -31,9 +31,13 @@ class Table:
     """The header of a table and its rows of stripped text, each with its number in the file."""
 
     source: Source
-    header_row: int
+    preamble: list[list[str]]
     header: list[str]
     rows: list[Row]
+
+    @property
+    def header_row(self) -> int:
+        return len(self.preamble) + 1
 
     def find(self, names: Iterable[str]) -> int | None:
         """Return the position of the column with the first of these names that is present."""
@@ -126,7 +130,7 @@ def _find_in_workbook(source: Source, groups: list[set[str]], sheet: str | None)
         for number, header in enumerate(rows[:_HEADER_ROWS], 1):
             if _is_header(header, groups):
                 body = enumerate(rows[number:], number + 1)
-                tables[title] = Table(source, number, header, _data_rows(body, header))
+                tables[title] = Table(source, rows[: number - 1], header, _data_rows(body, header))
                 break
     if len(tables) > 1:
         raise source.error(
@@ -139,15 +143,20 @@ def _find(source: Source, groups: list[set[str]]) -> Table | None:
     """Take the separator to be the one that splits a line into the wanted names."""
     for number, line in enumerate(source.lines[:_HEADER_ROWS], 1):
         for separator in sorted(_SEPARATORS, key=line.count, reverse=True):
-            split = csv.reader([line[:_HEADER_LENGTH]], delimiter=separator, skipinitialspace=True)
-            header = [cell.strip() for cell in next(split)]
+            header = _split_line(line, separator)
             if _is_header(header, groups):
-                body = _split_lines(source, number, separator, len(header))
-                return Table(source, number, header, _data_rows(body, header))
+                preamble = [_split_line(above, separator) for above in source.lines[: number - 1]]
+                body = _split_body(source, number, separator, len(header))
+                return Table(source, preamble, header, _data_rows(body, header))
     return None
 
 
-def _split_lines(source: Source, header_row: int, separator: str, width: int) -> Iterator[Row]:
+def _split_line(line: str, separator: str) -> list[str]:
+    reader = csv.reader([line[:_HEADER_LENGTH]], delimiter=separator, skipinitialspace=True)
+    return [cell.strip() for cell in next(reader)]
+
+
+def _split_body(source: Source, header_row: int, separator: str, width: int) -> Iterator[Row]:
     # Strict, or one stray quote would swallow all the rows below it.
     reader = csv.reader(
         (line.rstrip(" \n") + "\n" for line in source.lines[header_row:]),

@@ -1,0 +1,156 @@
+"""Annotation files in JSON: Label Studio, ActivityNet, and the lists that we write."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import parse_qs, unquote, urlsplit
+
+from ._errors import AnnotationError, quoted
+from ._folder import MEDIA_SUFFIXES
+from ._interval import AnnotationFile, Interval
+from ._source import Source
+from ._times import TimeReader
+
+_UPLOAD = re.compile(r"(?:^|/)upload/(?:\d+/)?(?:[0-9a-f]{8}-)?([^/]+)$")
+
+
+def parse_json(source: Source) -> Any:
+    def refuse_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        members: dict[str, Any] = {}
+        for key, value in pairs:
+            if key in members:  # JSON would keep the last, and lose the other's events
+                raise source.error(f"the key {quoted(key)} occurs twice in one object.")
+            members[key] = value
+        return members
+
+    try:
+        return json.loads(source.text, object_pairs_hook=refuse_repeats)
+    except AnnotationError:
+        raise
+    except json.JSONDecodeError as error:
+        raise source.error(f"this is not valid JSON ({error.msg}).", error.lineno) from None
+    except (RecursionError, ValueError):
+        raise source.error("the JSON is nested too deeply or has too long a number.") from None
+
+
+@contextmanager
+def expecting(source: Source, layout: str, place: str | None = None) -> Iterator[None]:
+    """Report a missing or mistyped member as a fault of the file."""
+    try:
+        yield
+    except AnnotationError:
+        raise
+    except KeyError as error:
+        raise source.error(f"expected {layout}, but {error} is missing.", place) from error
+    except (AttributeError, IndexError, OverflowError, TypeError, ValueError) as error:
+        raise source.error(f"expected {layout} ({error}).", place) from error
+
+
+def text(value: Any) -> str:
+    """Return a name, which JSON may hold as a number or as null."""
+    if isinstance(value, list | dict):
+        raise TypeError(f"{quoted(value)} is not a name")
+    return "" if value is None else str(value).strip()
+
+
+def read_segment_list(file: AnnotationFile, document: Any) -> Iterator[Interval]:
+    times = TimeReader(file)
+    with expecting(file.source, "a list of segments"):
+        segments = [*document]
+    for number, segment in enumerate(segments, 1):
+        place = f"segment {number}"
+        with expecting(file.source, "an object with start, end and label", place):
+            video = text(segment.get("video", file.video))
+            label = text(segment["label"])
+            if segment["start"] is None and segment["end"] is None and not label:
+                yield Interval(place, video)
+                continue
+            start, end = (times.seconds(text(segment[key]), place) for key in ("start", "end"))
+            yield Interval(place, video, start, end, label, _details(segment))
+
+
+def read_activitynet(file: AnnotationFile, document: Any) -> Iterator[Interval]:
+    times = TimeReader(file)
+    with expecting(file.source, "ActivityNet's layout"):
+        if "results" in document:
+            videos = {name: {"annotations": found} for name, found in document["results"].items()}
+        else:
+            videos = {**document["database"]}
+    for video, entry in videos.items():
+        place = f"video {quoted(video)}"
+        with expecting(file.source, "annotations, each with a segment and a label", place):
+            subset = {"subset": text(entry["subset"])} if "subset" in entry else {}
+            if subset.get("subset") != "testing":  # whose labels are withheld, not absent
+                yield Interval(place, video, details=subset)
+            for number, annotation in enumerate(entry["annotations"], 1):
+                row = f"{place}, annotation {number}"
+                if not isinstance(segment := annotation["segment"], list):
+                    raise TypeError(f"{quoted(segment)} is not a pair of times")
+                start, end = (times.seconds(text(time), row) for time in segment)
+                label = text(annotation["label"])
+                yield Interval(row, video, start, end, label, {**subset, **_details(annotation)})
+
+
+def _details(segment: Any) -> dict[str, str | float]:
+    details: dict[str, str | float] = {}
+    if "subject" in segment:
+        details["subject"] = text(segment["subject"])
+    if "score" in segment:
+        details["score"] = math.nan if segment["score"] is None else float(segment["score"])
+    return details
+
+
+def read_label_studio(file: AnnotationFile, document: Any) -> Iterator[Interval]:
+    times = TimeReader(file)
+    with expecting(file.source, "a list of Label Studio tasks"):
+        tasks = [document] if isinstance(document, dict) else [*document]
+    for number, task in enumerate(tasks, 1):
+        place = f"task {number}"
+        with expecting(file.source, "a task of Label Studio's full JSON export", place):
+            video = _media_name(task["data"])
+            for annotation in task["annotations"]:
+                if annotation.get("was_cancelled"):
+                    continue
+                by = annotation.get("completed_by")
+                details = {"annotator": text(by.get("id") if isinstance(by, dict) else by)}
+                if not annotation["result"]:
+                    yield Interval(place, video, details=details)
+                for result in annotation["result"]:
+                    for start, end, label in _regions(result, times, place):
+                        yield Interval(place, video, start, end, label, details)
+
+
+def _regions(result: Any, times: TimeReader, place: str) -> Iterator[tuple[float, float, str]]:
+    if result["type"] == "timelinelabels":
+        frame = 1 / times.frame_rate(place)
+        spans = [  # frames count from 1, and the last belongs to the range
+            [times.seconds(text(span[key]), place, "frames") for key in ("start", "end")]
+            for span in result["value"]["ranges"]
+        ]
+        spans = [[max(start - frame, min(start, 0)), end] for start, end in spans]
+    elif result["type"] == "labels":
+        spans = [[times.seconds(text(result["value"][key]), place) for key in ("start", "end")]]
+    elif result["type"] == "videorectangle":
+        raise ValueError("it holds tracked boxes, not timeline labels")
+    else:
+        return
+    labels = result["value"].get(result["type"]) or [""]
+    for start, end in spans:
+        for label in labels if isinstance(labels, list) else [labels]:
+            yield start, end, text(label)
+
+
+def _media_name(data: Any) -> str:
+    for value in data.values():
+        if not isinstance(value, str):
+            continue
+        name = value
+        if "://" in value or value.startswith("/data/"):
+            url = urlsplit(value)
+            name = parse_qs(url.query).get("d", [unquote(url.path)])[0]  # d names a local file
+        if name.lower().endswith(tuple(MEDIA_SUFFIXES)):
+            return upload[1] if (upload := _UPLOAD.search(name)) else name
+    raise ValueError("its data names no video or sound file")

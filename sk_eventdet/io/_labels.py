@@ -1,0 +1,31 @@
+"""One spelling for each label."""
+
+import unicodedata
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from ..metrics import RESERVED_LABELS
+
+
+def unify_labels(labels: Sequence[str], places: Sequence[str]) -> list[str]:
+    """Give labels that differ only in case, spaces or a final stop their commonest spelling."""
+    labels = [unicodedata.normalize("NFC", label) for label in labels]
+    counts = Counter(labels)
+    spellings = defaultdict(list)
+    for label in counts:
+        key = "".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
+        spellings[key].append(label)
+
+    chosen = {}
+    for key, group in spellings.items():
+        usual = max(group, key=lambda label: (counts[label], label.islower(), -len(label)))
+        chosen |= dict.fromkeys(group, key if key in RESERVED_LABELS else usual)
+    if changed := [label for label in counts if chosen[label] != label]:
+        changes = ", ".join(f"{label!r} as {chosen[label]!r}" for label in changed[:10])
+        warnings.warn(
+            f"{places[labels.index(changed[0])]}: some labels differ from others only in letter "
+            f"case, spaces or a full stop. Reading {changes}. Rename any that are meant to differ.",
+            stacklevel=4,
+        )
+    return [chosen[label] for label in labels]
