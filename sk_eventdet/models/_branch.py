@@ -66,6 +66,27 @@ def score_branch(branch: Any, X: Any, classes: NDArray[Any], n_columns: int) -> 
     return scores
 
 
+def score_out_of_fold(
+    branches: list[Any], X: Any, targets: Targets, folds: list[tuple[Rows, Rows]]
+) -> Floats:
+    """Return held-out scores (n_rows, n_branches, n_columns), NaN where there are none.
+
+    A row that is held out more than once gets its mean score.
+    """
+    n_rows, n_columns = targets.truth.shape
+    totals = np.zeros((n_rows, len(branches), n_columns))
+    counts = np.zeros_like(totals)
+    for train, test in folds:
+        for index, branch in enumerate(branches):
+            # The vocabulary is refitted too: one that has seen the test rows biases their scores.
+            fitted = fit_branch(branch, take_rows(X, train), targets.take(train))
+            if fitted is not None:
+                scores = score_branch(fitted, take_rows(X, test), targets.classes, n_columns)
+                totals[test, index] += np.nan_to_num(scores)
+                counts[test, index] += ~np.isnan(scores)
+    return totals / np.where(counts, counts, np.nan)
+
+
 def _steps(branch: Any) -> list[Any]:
     """List the estimators of a branch in order, through nested Pipelines."""
     if isinstance(branch, Pipeline):

@@ -1,14 +1,14 @@
 """An SVM with the exponential chi-square kernel, for histograms."""
 
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_scalar, gen_batches
+from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
 from sk_eventdet._kernel import inlined, kernel
+from sk_eventdet._parameters import check_number
 from sk_eventdet._public import public
 
 from ._gram_svm import GramSVM
@@ -94,10 +94,10 @@ class Chi2SVM(GramSVM):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from histograms (n_samples, n_bins) and labels (n_samples[, n_labels])."""
-        check_scalar(self.gamma, "gamma", Real, min_val=0, include_boundaries="neither")
+        check_number(self, "gamma", above=0)
         rows = self._read_histograms(X, reset=True)
         targets = read_targets(rows, y, sample_weight, self.class_weight)
-        self._require_memory(len(rows))
+        self._check_problem(len(rows))
 
         distances = _distances(rows, rows, True)
         shares = targets.sample_weight / targets.sample_weight.sum()

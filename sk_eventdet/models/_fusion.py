@@ -7,13 +7,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sk_eventdet._public import public
 from sk_eventdet.streams import clip_groups
 
-from ._branch import fit_branch, score_branch, take_rows
+from ._branch import fit_branch, score_branch, score_out_of_fold
 from ._calibration import can_calibrate
 from ._folds import inner_folds
 from ._fusion_weights import Mixture, calibrate_mixture, learn_mixture, plain_mixture
@@ -108,7 +107,13 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
         self.background = background
         self.random_state = random_state
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        held_out_scores: ArrayLike | None = None,
+    ) -> Self:
         """Fit the branches, after the inner folds if weights or probabilities are learned.
 
         Parameters
@@ -117,6 +122,9 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
         y : array-like of shape (n_samples,) or (n_samples, n_labels)
         sample_weight : array-like of shape (n_samples,), default=None
             Goes to the last step of each branch, and weighs the inner folds' scores.
+        held_out_scores : array-like of shape (n_samples, n_branches, n_columns), default=None
+            Out-of-fold scores to use in place of the inner folds, NaN where there are none. Leave
+            out the branches that are set to "drop" or given no weight.
         """
         named = self._checked_branches()
         given = self._given_weights(named)
@@ -127,13 +135,10 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
 
         mixture = plain_mixture(np.array(list(given.values())), targets.truth.shape[1])
         if self._is_calibrated():
-            scores, held_out = self._score_out_of_fold(list(branches.values()), X, targets)
-            if can_calibrate(held_out):
-                mixture = (
-                    learn_mixture(scores, held_out)
-                    if self._learns_weights()
-                    else calibrate_mixture(mixture, scores, held_out)
-                )
+            if held_out_scores is None:
+                folds = inner_folds(self.cv, targets, clip_groups(X), self.random_state)
+                held_out_scores = score_out_of_fold(list(branches.values()), X, targets, folds)
+            mixture = self._fit_mixture(mixture, np.asarray(held_out_scores, float), targets)
 
         fitted = {
             name: fit_branch(branch, X, targets) if weight else None
@@ -175,10 +180,14 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
         scores = self._score_branches(X)
         return squeeze_binary(self._mixture().shares(scores))
 
-    def _score_columns(self, X: Any) -> Floats:
-        scores = self._score_branches(X)
+    def fuse_scores(self, scores: Floats) -> Floats:
+        """Fuse scores (n_samples, n_kept_branches, n_columns) to (n_samples, n_columns)."""
+        check_is_fitted(self, "branches_")
         fused = self._mixture().shares(scores).sum(axis=1) + self.intercept_
         return np.where(np.isnan(scores).all(axis=1), self.absent_scores_, fused)
+
+    def _score_columns(self, X: Any) -> Floats:
+        return self.fuse_scores(self._score_branches(X))
 
     def _score_branches(self, X: Any) -> Floats:
         check_is_fitted(self, "branches_")
@@ -193,26 +202,16 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
         weights = np.array([self.weights_[name] for name in self.branches_])
         return Mixture(weights, self.slopes_, self.offsets_, self.intercept_)
 
-    def _score_out_of_fold(
-        self, branches: list[Any], X: Any, targets: Targets
-    ) -> tuple[Floats, Targets]:
-        """Return the branch scores and targets of the held-out rows that any branch could see."""
-        folds = inner_folds(self.cv, targets, clip_groups(X), self.random_state)
-        rows = np.array([row for _, test in folds for row in test], dtype=np.intp)
-        n_columns = targets.truth.shape[1]
-        scores = np.full((len(rows), len(branches), n_columns), np.nan)
-        first = 0
-        for train, test in folds:
-            for index, branch in enumerate(branches):
-                # The vocabulary is refitted too: one that has seen the test rows biases scores.
-                fitted = fit_branch(branch, take_rows(X, train), targets.take(train))
-                if fitted is not None:
-                    scores[first : first + len(test), index] = score_branch(
-                        fitted, take_rows(X, test), targets.classes, n_columns
-                    )
-            first += len(test)
-        usable = ~np.isnan(scores).all(axis=(1, 2)) & targets.counted[rows]
-        return scores[usable], targets.take(rows[usable])
+    def _fit_mixture(self, plain: Mixture, scores: Floats, targets: Targets) -> Mixture:
+        if scores.shape != (expected := (len(targets.y), *plain.slopes.shape)):
+            raise ValueError(f"held_out_scores must have shape {expected}, got {scores.shape}.")
+        usable = ~np.isnan(scores).all(axis=(1, 2)) & targets.counted
+        scores, targets = scores[usable], targets.take(usable)
+        if not can_calibrate(targets):
+            return plain
+        if self._learns_weights():
+            return learn_mixture(scores, targets)
+        return calibrate_mixture(plain, scores, targets)
 
     def _given_weights(self, branches: dict[str, Any]) -> dict[str, float]:
         """Return the weight of each branch that is to be tried."""
@@ -269,8 +268,3 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
 
     def _is_calibrated(self) -> bool:
         return self.probability or self._learns_weights()
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags

@@ -3,9 +3,10 @@
 Scores have shape (n_rows, n_branches, n_columns) and are NaN where a branch is absent.
 """
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._calibration import Calibration, fit_calibration
 from ._targets import Floats, Targets
@@ -77,7 +78,7 @@ def learn_mixture(scores: Floats, targets: Targets) -> Mixture:
     return mixture._replace(weights=weights).rescaled(calibrate(weights))
 
 
-def _on_one_scale(scores: Floats, present: np.ndarray, targets: Targets) -> Mixture:
+def _on_one_scale(scores: Floats, present: NDArray[Any], targets: Targets) -> Mixture:
     """Turn each branch's scores into log likelihood ratios, judged on the rows that have it."""
     mixture = plain_mixture(np.ones(scores.shape[1]), scores.shape[2])
     for branch in np.flatnonzero(present.any(axis=0)):

@@ -1,7 +1,6 @@
 """What both SVMs share: one-against-the-rest training on one Gram matrix."""
 
 import warnings
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,8 +8,9 @@ import psutil
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
-from sklearn.utils import check_scalar
 from sklearn.utils.validation import validate_data
+
+from sk_eventdet._parameters import check_number
 
 from ._calibration import can_calibrate, fit_calibration
 from ._folds import inner_folds
@@ -50,7 +50,10 @@ class GramSVM(ScoringClassifier):
                 "branch of LateFusionClassifier, which skips such rows, or leave these clips out."
             )
 
-    def _require_memory(self, n_rows: int) -> None:
+    def _check_problem(self, n_rows: int) -> None:
+        """Refuse bad parameters, and too many rows, before the Gram matrix is computed."""
+        check_number(self, "C", above=0)
+        check_number(self, "max_bytes", above=0, optional=True)
         needed = BYTES_PER_PAIR * n_rows**2
         allowed = psutil.virtual_memory().available if self.max_bytes is None else self.max_bytes
         if needed > allowed:
@@ -63,7 +66,6 @@ class GramSVM(ScoringClassifier):
 
     def _fit_gram(self, gram: Floats, targets: Targets) -> Floats:
         """Set the classes and intercepts; return each row's coefficient, (n_columns, n_rows)."""
-        check_scalar(self.C, "C", Real, min_val=0, include_boundaries="neither")
         dual, intercept = _solve(gram, targets, self.C)
         if self.probability:
             slopes, offsets = self._calibrate(gram, targets)

@@ -78,7 +78,7 @@ class LinearSVM(GramSVM):
         """Learn from rows (n_samples, n_features) and labels (n_samples[, n_labels])."""
         rows = self._read_rows(X, reset=True)
         targets = read_targets(rows, y, sample_weight, self.class_weight)
-        self._require_memory(len(rows))
+        self._check_problem(len(rows))
         with np.errstate(invalid="ignore", over="ignore"):
             gram = (rows @ rows.T).astype(np.float64, copy=False)
         self._require_finite(gram.diagonal()[:, None])

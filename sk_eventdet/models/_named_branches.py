@@ -4,6 +4,7 @@ from types import SimpleNamespace
 from typing import Any, Self
 
 from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, get_tags
 
 DROP = "drop"
 
@@ -53,6 +54,13 @@ class NamedBranches(BaseEstimator):
                     f"got {branch!r}. End it with a classifier such as LinearSVM."
                 )
         return dict(pairs)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # A row of nothing but NaN is always welcome; this tag is about single values.
+        branches = [branch for _, branch in _pairs(self.branches) if branch != DROP]
+        tags.input_tags.allow_nan = all(get_tags(each).input_tags.allow_nan for each in branches)
+        return tags
 
     def _sk_visual_block_(self) -> Any:
         """Draw the branches side by side in scikit-learn's HTML diagram."""
