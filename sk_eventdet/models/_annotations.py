@@ -1,0 +1,68 @@
+"""The interval tables that a detector is trained on."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..metrics import RESERVED_LABELS, check_intervals, counted_time
+from ..streams import FrameStream
+from ._films import trim_shots
+from ._targets import Floats
+
+# Tools round times, and disagree about a file's length by a few frames.
+LATE_SECONDS = 1.0
+
+
+def is_tables(y: Any) -> bool:
+    """Tell tables of intervals from the labels of clips, which may be a DataFrame of 0 and 1."""
+    if isinstance(y, pd.DataFrame):
+        return y.empty or not {"start", "end", "label"}.isdisjoint(y.columns)
+    is_sequence = isinstance(y, list | tuple | np.ndarray | pd.Series)
+    return is_sequence and any(isinstance(cell, pd.DataFrame) for cell in y)
+
+
+def read_tables(y: Any, streams: Sequence[FrameStream]) -> list[pd.DataFrame]:
+    """Return a checked table for each film, without the events that lie outside its clip."""
+    tables = [y] if isinstance(y, pd.DataFrame) else list(y)
+    if len(tables) != len(streams):
+        raise ValueError(
+            f"y must hold one table per film, got {len(tables)} for {len(streams)} films. Split "
+            "a table of several videos by video, with an empty one for a film without events."
+        )
+    return list(map(_read_table, tables, streams))
+
+
+def event_labels(tables: Sequence[pd.DataFrame]) -> list[Any]:
+    """Return the labels of the events, in order."""
+    labels = {label for table in tables for label in table["label"].tolist()}
+    if not (labels := labels - set(RESERVED_LABELS)):
+        raise ValueError(
+            f"Training needs at least one event, but the tables of all {len(tables)} films are "
+            "free of them."
+        )
+    return sorted(labels, key=lambda label: (isinstance(label, str), label))
+
+
+def counted_shots(shots: Floats, table: pd.DataFrame) -> Floats:
+    """Return the parts of the shots that are known to show an event or none."""
+    return trim_shots(shots, counted_time(table, (shots[0, 0], shots[-1, 1])))
+
+
+def _read_table(table: Any, stream: FrameStream) -> pd.DataFrame:
+    name, duration = f"The table of {stream.clip.name}", stream.info.duration
+    table = check_intervals(table, name=name)
+    if "video" in table and table["video"].nunique() > 1:
+        raise ValueError(
+            f"{name} lists {table['video'].nunique()} videos. Give each its own table."
+        )
+    is_event = ~table["label"].isin(RESERVED_LABELS)
+    if len(late := np.flatnonzero(is_event & (table["end"] > duration + LATE_SECONDS))):
+        raise ValueError(
+            f"{name}, row {late[0]}: the event ends at {table['end'].iloc[late[0]]} s, but the "
+            f"film lasts {duration:.2f} s. Times are seconds from the start of the file."
+        )
+    start, end = stream.span
+    is_inside = (table["start"] < end) & ((table["end"] > start) | (table["start"] == start))
+    return table.loc[is_inside | ~is_event, ["start", "end", "label"]]

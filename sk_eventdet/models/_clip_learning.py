@@ -1,0 +1,84 @@
+"""Classifiers that learn from labelled clips, and hard negatives for them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from ..metrics import RESERVED_LABELS, covered_seconds
+from ..streams import Span, object_array, report_loss
+from ._background import event_classes
+from ._branch import fit_branch
+from ._films import Film, nested_estimators
+from ._targets import Floats, read_targets
+from ._window_scores import Outputs
+
+NOTHING_SEEN = (
+    "The classifier sees nothing in the events, or nothing outside them: those rows are all NaN. "
+    "Check that the files have the pictures or sound that it reads."
+)
+
+
+def fit_to_clips(
+    classifier: Any, clips: NDArray[Any], y: Any, background: Any, negatives: Sequence[Any] = ()
+) -> Any:
+    """Return a fitted copy of the classifier, with ``negatives`` as more of the background."""
+    if isinstance(classifier, FrozenEstimator):
+        if len(negatives):
+            raise ValueError("A FrozenEstimator cannot learn from event_free films.")
+        return classifier.estimator
+    targets = read_targets(clips, y, None, None)
+    extra: NDArray[Any] = np.zeros((len(negatives), len(targets.classes)), int)
+    if not targets.multilabel:  # An unclear background fails here, before the slow work.
+        quiet = np.delete(targets.classes, event_classes(targets.classes.tolist(), background))
+        if len(negatives) and not len(quiet):
+            raise ValueError("event_free films need a background class, got background=None.")
+        extra = quiet[:1].repeat(len(negatives))
+    clips = object_array([*clips, *negatives])
+    targets = read_targets(clips, np.concatenate([targets.y, extra]), None, None)
+    if (fitted := fit_branch(classifier, clips, targets)) is None:
+        raise ValueError(NOTHING_SEEN)
+    return fitted
+
+
+def read_outputs(classifier: Any, background: Any, annotated: Sequence[Any] = ()) -> Outputs:
+    """Find which of a fitted classifier's classes are events. ``annotated`` ones must be."""
+    check_is_fitted(classifier)
+    classes = np.asarray(classifier.classes_)
+    multilabel = classes.ndim > 1 or any(
+        getattr(step, "multilabel_", False) for step in nested_estimators(classifier)
+    )
+    if multilabel:
+        outputs = Outputs(np.arange(len(classes)), range(len(classes)), multilabel=True)
+    else:
+        outputs = Outputs(classes, event_classes(classes.tolist(), background), multilabel=False)
+    if reserved := set(outputs.labels) & set(RESERVED_LABELS):
+        raise ValueError(f"The labels {RESERVED_LABELS} are reserved. Rename the class {reserved}.")
+    if unknown := [label for label in annotated if label not in outputs.labels]:
+        raise ValueError(
+            f"The tables hold {unknown}, but the classifier's events are {outputs.labels}. "
+            "Rename or drop those rows, or check background=."
+        )
+    return outputs
+
+
+def hardest_windows(
+    films: Sequence[Film], evidence: Sequence[Floats], lost: Sequence[list[Span]], count: int
+) -> list[Any]:
+    """Return as clips the readable windows that look most like an event. No two overlap."""
+    places = []
+    for film, scores, spans in zip(films, evidence, lost, strict=True):
+        report_loss(film.clip, spans)
+        usable = ~np.isnan(scores[:, 0]) & (covered_seconds(film.windows, spans) == 0)
+        places += [
+            (s.max(), film, w) for s, w in zip(scores[usable], film.windows[usable], strict=True)
+        ]
+    taken: dict[Film, list[Floats]] = {film: [] for film in films}
+    for _, film, window in sorted(places, key=lambda place: -place[0]):
+        if count and all(window[1] <= start or end <= window[0] for start, end in taken[film]):
+            taken[film].append(window)
+            count -= 1
+    return [film.clip.during(*window) for film in films for window in taken[film]]

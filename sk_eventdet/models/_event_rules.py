@@ -1,0 +1,87 @@
+"""What the training events say about windows, smoothing, merging and boundaries."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..metrics import overlapping_pairs
+from ._events import NO_REFINEMENT, refine
+from ._targets import Floats
+
+# A window must hold whole tracks, which last 0.7 s. Longer ones than this blur the boundaries.
+WINDOW_RANGE = (1.0, 2.0)
+STRIDES_PER_WINDOW = 4
+STRIDES_PER_EVENT = 3
+# These three are shares of the length of a short event, the lower quartile.
+SMOOTHING = 0.25
+MERGE_GAP = 0.25
+MIN_DURATION = 0.25
+MIN_MATCHES = 3
+USUAL_DURATION = 2.0  # Taken for events of which there is no example.
+
+
+def label_spans(tables: Sequence[pd.DataFrame], label: Any) -> list[Floats]:
+    """Return each film's (n, 2) spans of one label, in order of their starts."""
+    spans = [t.loc[t["label"].isin([label]), ["start", "end"]].to_numpy(float) for t in tables]
+    return [each[np.argsort(each[:, 0], kind="stable")] for each in spans]
+
+
+def short_duration(spans: Sequence[Floats]) -> float:
+    """Return the lower quartile of the events' lengths."""
+    lengths = np.diff(np.vstack(spans))
+    return float(np.quantile(lengths, 0.25)) if len(lengths) else USUAL_DURATION
+
+
+def choose_window(duration: float) -> float:
+    """Return the length of the windows for events as short as this."""
+    return round(float(np.clip(duration, *WINDOW_RANGE)), 1)
+
+
+def choose_stride(window: float, duration: float, time_step: float) -> float:
+    """Return a stride that is fine enough to place events as short as this."""
+    return max(min(window / STRIDES_PER_WINDOW, duration / STRIDES_PER_EVENT), time_step)
+
+
+def default_rules(spans: Sequence[Floats]) -> dict[str, float]:
+    """Return rules that would leave the training events whole, apart and in place."""
+    duration = short_duration(spans)
+    gaps = np.concatenate([each[1:, 0] - each[:-1, 1] for each in spans])
+    gap = float(np.quantile(gaps[gaps > 0], 0.25)) if (gaps > 0).any() else np.inf
+    return {
+        "smoothing": min(SMOOTHING * duration, gap),
+        "merge_gap": min(MERGE_GAP * duration, gap / 2),
+        "min_duration": MIN_DURATION * duration,
+        **NO_REFINEMENT,
+    }
+
+
+def learn_refinement(
+    true: Sequence[Floats], candidates: Sequence[pd.DataFrame], label: Any, window: float
+) -> Mapping[str, float]:
+    """Return what removes the usual error of the held-out events that match one true event."""
+    pairs = [
+        _matches(spans, table.loc[table["label"].isin([label]), ["start", "end"]].to_numpy(float))
+        for spans, table in zip(true, candidates, strict=True)
+    ]
+    wanted, got = (np.vstack(side) for side in zip(*pairs, strict=True))
+    if len(wanted) < MIN_MATCHES:
+        return NO_REFINEMENT
+    rules = dict(NO_REFINEMENT)
+    # An event shorter than a window comes out as a bump whose width says little about its own.
+    if np.median(np.diff(wanted)) < window:
+        rules["stretch"] = min(1.0, float(np.median(np.diff(wanted) / np.diff(got))))
+    rules["start_shift"], rules["end_shift"] = np.median(wanted - refine(got, rules), 0).tolist()
+    return rules
+
+
+def _matches(true: Floats, found: Floats) -> tuple[Floats, Floats]:
+    """Pair each true event with the best found one that meets it and no other."""
+    true = true[true[:, 1] > true[:, 0]]
+    wanted, got = overlapping_pairs(true, found)
+    is_single = np.bincount(got)[got] == 1
+    wanted, got = wanted[is_single], got[is_single]
+    by_rank = np.argsort(got)
+    best = by_rank[np.unique(wanted[by_rank], return_index=True)[1]]
+    return true[wanted[best]], found[got[best]]

@@ -1,0 +1,147 @@
+"""Which windows of annotated films teach the classifier, and which fold holds each out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..metrics import covered_seconds, overlapping_pairs
+from ..streams import Clip, Workspace, clip_groups, object_array
+from ._event_rules import label_spans
+from ._films import Film
+from ._targets import Floats, Rows
+from ._window_scores import Outputs
+
+Flags = NDArray[np.bool_]
+
+# A window shows an event if they share this much of the shorter of the two, and is free of it
+# below the second share. Those between are left out of training.
+SHOWN_SHARE, FREE_SHARE = 0.75, 0.2
+POINT_SECONDS = 0.1
+# Windows that overlap by more than half are near copies, worth keeping only for rare events.
+MAX_DEPTH = 2
+MIN_CLASS_WINDOWS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingWindows:
+    """All windows of the training films, in order."""
+
+    films: Sequence[Film]
+    owners: Rows  # (n,) the film of each
+    spans: Floats  # (n, 2)
+    truth: Flags  # (n, n_labels)
+    is_clear: Flags  # (n,) whether every label is plainly shown or plainly not
+
+    @classmethod
+    def label(
+        cls, films: Sequence[Film], tables: Sequence[pd.DataFrame], labels: list[Any]
+    ) -> Self:
+        """Label the windows of each film from its table."""
+        shares = np.column_stack(
+            [
+                np.concatenate(list(map(_shown_shares, films, label_spans(tables, label))))
+                for label in labels
+            ]
+        )
+        truth = shares >= SHOWN_SHARE
+        spans = np.vstack([film.windows for film in films])
+        is_clear = (truth | (shares <= FREE_SHARE)).all(axis=1)
+        # A very short shot holds no track, and would teach that stillness is the event.
+        is_full = np.diff(spans)[:, 0] >= np.diff(spans).max(initial=0) / 3
+        is_clear &= is_full | truth[:, ~truth[is_clear & is_full].any(axis=0)].any(axis=1)
+        owners = np.repeat(np.arange(len(films)), [len(film.windows) for film in films])
+        return cls(films, owners, spans, truth, is_clear)
+
+    def require_contrast(self, labels: list[Any]) -> None:
+        """Raise unless each label has windows that show it and windows that do not."""
+        for label, column in zip(labels, self.truth[self.is_clear].T, strict=True):
+            if column.all() or not column.any():
+                raise ValueError(
+                    f"Training needs windows with {label!r} and windows without it, but "
+                    f"{'all' if column.any() else 'none'} of {len(column)} show it. Add footage, "
+                    "check the reviewed and ignored spans, or set a shorter window=."
+                )
+
+    def targets(self) -> tuple[NDArray[Any], Outputs]:
+        """Return class numbers, 0 for the background, or a column per label if events overlap."""
+        n_labels = self.truth.shape[1]
+        if (self.truth[self.is_clear].sum(axis=1) > 1).any():
+            return self.truth.astype(int), Outputs(np.arange(n_labels), range(n_labels), True)
+        y = np.where(self.truth.any(axis=1), self.truth.argmax(axis=1) + 1, 0)
+        classes = np.unique(y[self.is_clear])
+        return y, Outputs(classes, np.flatnonzero(classes).tolist(), False)
+
+    def clips(self, rows: Rows, workspace: Workspace) -> NDArray[np.object_]:
+        """Return some windows as clips."""
+        shared = [film.clip.within(workspace) for film in self.films]
+        return object_array(shared[self.owners[row]].during(*self.spans[row]) for row in rows)
+
+    def by_film(self, values: NDArray[Any], rows: Rows | None = None) -> list[NDArray[Any]]:
+        """Split one value per window, or per window in the sorted ``rows``, by film."""
+        owners = self.owners if rows is None else self.owners[rows]
+        return np.split(values, np.searchsorted(owners, np.arange(1, len(self.films))))
+
+    def choose(self, limit: int) -> Rows:
+        """Return at most ``limit`` clear windows, spread evenly. Rare classes are cut last."""
+        rows = np.flatnonzero(self.is_clear)
+        strata = np.unique(self.truth[rows], axis=0, return_inverse=True)[1].ravel()
+        pools = sorted((rows[strata == each] for each in range(strata.max() + 1)), key=len)
+        chosen: list[Rows] = []
+        for pool in pools:
+            fair = (limit - sum(map(len, chosen))) // (len(pools) - len(chosen))
+            count = min(len(pool), max(fair, 1), max(self._worth(pool), MIN_CLASS_WINDOWS))
+            chosen.append(pool[((np.arange(count) + 0.5) * len(pool) / count).astype(np.intp)])
+        return np.sort(np.concatenate(chosen))
+
+    def folds(self, n_folds: int) -> Rows:
+        """Return each window's fold. A group is split, by time, only if it alone has a label."""
+        clips: list[Clip] = [film.clip for film in self.films]
+        groups = np.asarray(clip_groups(clips))[self.owners]
+        shown = self.truth & self.is_clear[:, None]
+        units = groups.copy()
+        for column in shown.T[np.argsort(-shown.sum(axis=0))]:
+            if len(holders := np.unique(units[column])) == 1:
+                rows = np.flatnonzero(units == holders[0])
+                units[rows] = units.max() + 1 + _split_between_events(column[rows], n_folds)
+
+        # Each unit, the richest in rare labels first, goes where its labels are scarcest.
+        counts = pd.DataFrame(np.column_stack([shown, ~shown.any(axis=1)])).groupby(units).sum()
+        shares = (counts / counts.sum().clip(lower=1)).to_numpy()
+        loads, folds = np.zeros((n_folds, shares.shape[1])), np.zeros(units.max() + 1, np.intp)
+        for unit in np.argsort(-shares[:, :-1].max(axis=1), kind="stable"):
+            folds[counts.index[unit]] = fold = (loads @ shares[unit]).argmin()
+            loads[fold] += shares[unit]
+        return folds[units]
+
+    def _worth(self, rows: Rows) -> int:
+        """Count the windows that cover these rows' time ``MAX_DEPTH`` times."""
+        starts, ends = self.spans[rows].T
+        is_next_film = np.diff(self.owners[rows], prepend=-1) > 0
+        new = np.where(is_next_film, np.inf, np.diff(ends, prepend=0)) / (ends - starts)
+        return round(np.minimum(MAX_DEPTH * new, 1).sum())
+
+
+def _shown_shares(film: Film, events: Floats) -> Floats:
+    """Return for each window the largest share that it has of an event, or events have of it."""
+    windows = film.windows
+    events = events + np.where(np.diff(events) > 0, 0, [-POINT_SECONDS / 2, POINT_SECONDS / 2])
+    shares = covered_seconds(windows, events) / np.diff(windows)[:, 0]
+    rows, met = overlapping_pairs(windows, events)
+    shared = np.minimum(windows[rows, 1], events[met, 1]) - np.maximum(
+        windows[rows, 0], events[met, 0]
+    )
+    np.maximum.at(shares, rows, shared / np.diff(events)[met, 0])
+    return shares
+
+
+def _split_between_events(shown: Flags, n_parts: int) -> Rows:
+    """Number the windows by part, with like numbers of events and the splits far from any."""
+    rows = np.flatnonzero(shown)
+    gaps = np.flatnonzero(np.diff(rows) > 1)
+    n_parts = min(n_parts, len(gaps) + 1)
+    chosen = gaps[np.arange(1, n_parts) * (len(gaps) + 1) // n_parts - 1]
+    return np.searchsorted((rows[chosen] + rows[chosen + 1]) / 2, np.arange(len(shown)))

@@ -1,0 +1,133 @@
+"""Fitting a classifier to windows, with a score for every window from a model that never saw it."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from ..metrics import covered_seconds
+from ..streams import Span, Workspace
+from ._branch import fit_branch
+from ._calibration import fit_calibration
+from ._clip_learning import NOTHING_SEEN
+from ._films import nested_estimators
+from ._fusion import LateFusionClassifier
+from ._named_branches import DROP
+from ._targets import Floats, Rows, read_targets
+from ._training_windows import TrainingWindows
+from ._window_scores import Outputs, Scorer, fuse, score_windows, sole_step
+
+VALUE_BYTES = 4
+GRAM_BYTES = 16  # For each pair of rows, in a kernel SVM.
+# Twice the widest row of the ready-made systems. Sets that fit at this width need no trial.
+WIDE_ROW_BYTES = 1_000_000
+TRIAL_WINDOWS = 32
+# Turns an SVM's margins of -1 and 1 into scores of 0.05 and 0.95.
+MARGIN_SLOPE = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    """A classifier, its held-out (n_windows, n_labels) evidence, and each film's lost seconds."""
+
+    classifier: Any
+    outputs: Outputs
+    evidence: Floats
+    lost: list[list[Span]]
+
+
+def score_as_given(
+    classifier: Any, outputs: Outputs, windows: TrainingWindows, n_jobs: int | None
+) -> Learned:
+    """Score the windows with a classifier that was fitted to other footage."""
+    rows = np.arange(len(windows.spans))
+    scores, lost = _score_rows(partial(outputs.score, classifier), windows, rows, n_jobs)
+    return Learned(classifier, outputs, outputs.evidence(scores), lost)
+
+
+def learn_from_windows(
+    classifier: Any, windows: TrainingWindows, n_folds: int, max_bytes: float, n_jobs: int | None
+) -> Learned:
+    """Fit the classifier once per fold, to score that fold's windows, and then to all of them.
+
+    A fusion that learns its weights would nest folds of its own in each of these. So its branches
+    are fitted one by one, and the same held-out scores then give it its weights.
+    """
+    y, outputs = windows.targets()
+    final, workspace = clone(classifier), Workspace(keep_rows=False)
+    fusion = sole_step(final)
+    learns_weights = isinstance(fusion, LateFusionClassifier) and str(fusion.weights) == "learn"
+    parts = [part for _, part in fusion.branches if part != DROP] if learns_weights else [final]
+
+    def fit_parts(rows: Rows) -> list[Any]:
+        clips = windows.clips(rows, workspace)
+        targets = read_targets(
+            clips, y[rows], None, fusion.class_weight if learns_weights else None
+        )
+        return [fit_branch(part, clips, targets) for part in parts]
+
+    chosen = windows.choose(math.isqrt(int(max_bytes // GRAM_BYTES)))
+    if len(chosen) * WIDE_ROW_BYTES > max_bytes:
+        trial = nested_estimators(fit_parts(windows.choose(TRIAL_WINDOWS)))
+        width = max((getattr(step, "n_features_in_", 1) for step in trial), default=1)
+        chosen = windows.choose(min(len(chosen), int(max_bytes // (width * VALUE_BYTES))))
+
+    scores = np.full((len(y), len(parts), outputs.n_columns), np.nan)
+    lost: list[list[Span]] = [[] for _ in windows.films]
+    folds = windows.folds(n_folds)
+    for fold in np.unique(folds):
+        train, test = chosen[folds[chosen] != fold], np.flatnonzero(folds == fold)
+        if len(np.unique(y[train], axis=0)) > 1:
+            scorer = partial(_score_parts, fit_parts(train), outputs)
+            scores[test], damage = _score_rows(scorer, windows, test, n_jobs)
+            lost = [known + new for known, new in zip(lost, damage, strict=True)]
+
+    lost_seconds = map(covered_seconds, windows.by_film(windows.spans), lost)
+    is_whole = np.concatenate(list(lost_seconds)) < np.diff(windows.spans)[:, 0] / 2
+    chosen = chosen[is_whole[chosen]]
+    if learns_weights:
+        fusion.fit(windows.clips(chosen, workspace), y[chosen], held_out_scores=scores[chosen])
+        is_kept = [name in fusion.branches_ for name, part in fusion.branches if part != DROP]
+        return Learned(final, outputs, outputs.evidence(fuse(fusion, scores[:, is_kept])), lost)
+    if (final := fit_parts(chosen)[0]) is None:
+        raise ValueError(NOTHING_SEEN)
+    return Learned(final, outputs, outputs.evidence(scores[:, 0]), lost)
+
+
+def calibrate(evidence: Floats, windows: TrainingWindows, classifier: Any) -> Floats:
+    """Return each label's slope and offset, which turn its evidence into log-odds."""
+    lines = plain_calibration(classifier, evidence.shape[1])
+    for line, scores, truth in zip(lines, evidence.T, windows.truth.T, strict=True):
+        rows = windows.is_clear & ~np.isnan(scores)
+        if len(np.unique(truth[rows])) == 2:
+            fit = fit_calibration(
+                scores[rows, None], read_targets(scores[rows], truth[rows], None, None)
+            )
+            line[:] = fit.slopes[0], fit.offsets[0] + fit.prior[0]
+    return lines
+
+
+def plain_calibration(classifier: Any, n_labels: int) -> Floats:
+    """Return the slopes and offsets for a classifier that no held-out window has tested."""
+    slope = 1.0 if hasattr(classifier, "predict_proba") else MARGIN_SLOPE
+    return np.tile([slope, 0.0], (n_labels, 1))
+
+
+def _score_parts(parts: list[Any], outputs: Outputs, clips: NDArray[np.object_]) -> Floats:
+    scores = np.full((len(clips), len(parts), outputs.n_columns), np.nan)
+    for index, part in enumerate(parts):
+        if part is not None:
+            scores[:, index] = outputs.score(part, clips)
+    return scores
+
+
+def _score_rows(
+    scorer: Scorer, windows: TrainingWindows, rows: Rows, n_jobs: int | None
+) -> tuple[Floats, list[list[Span]]]:
+    clips = [film.clip for film in windows.films]
+    scores, lost = score_windows(scorer, clips, windows.by_film(windows.spans[rows], rows), n_jobs)
+    return np.concatenate([batch for film in scores for batch in film]), lost
