@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -52,7 +53,7 @@ def read_boris_project(file: AnnotationFile, project: Any) -> Iterator[Interval]
     source, times = file.source, TimeReader(file)
     with expecting(source, "a BORIS project"):
         behaviors = project["behaviors_conf"].values()
-        is_state = {text(entry["code"]): "state" in entry["type"].lower() for entry in behaviors}
+        types = {text(entry["code"]): text(entry["type"]).lower() for entry in behaviors}
         observations = {**project["observations"]}
     for name, entry in observations.items():
         place = f"observation {quoted(name)}"
@@ -69,9 +70,11 @@ def read_boris_project(file: AnnotationFile, project: Any) -> Iterator[Interval]
             for number, (time, *names) in enumerate(entry["events"], 1):
                 row = f"{place}, event {number}"
                 subject, behavior, modifiers = map(text, names[:3])
-                if behavior not in is_state:
-                    raise source.error(f"{quoted(behavior)} is not in the ethogram.", row)
-                kind = "EDGE" if is_state[behavior] else "POINT"
+                if not types.get(behavior, "").startswith(("state", "point")):
+                    raise source.error(
+                        f"the ethogram has no state or point event {quoted(behavior)}.", row
+                    )
+                kind = "EDGE" if types[behavior].startswith("state") else "POINT"
                 at = times.seconds(text(time), row)
                 events.append(_Event(row, observation, subject, behavior, modifiers, kind, at, at))
         yield from _place_events(source, sorted(events, key=lambda event: event.time))
@@ -88,7 +91,7 @@ def _exported_events(file: AnnotationFile, table: Table) -> Iterator[_Event]:
         for at, name in enumerate(table.header)
         if re.fullmatch(r"modifiers?\d*", name_key(name))
     ]
-    times = TimeReader(file, starts + stops)
+    times = TimeReader(file, starts + stops, plain_comma=True)
     above = {name_key(cells[0]): cells[1] for cells in table.preamble if len(cells) > 1}
     descriptions = zip(
         column("Observation id"),
@@ -109,7 +112,7 @@ def _exported_events(file: AnnotationFile, table: Table) -> Iterator[_Event]:
         if ";" not in listed and not player:
             listed = media or listed
         files = tuple(part.strip() for part in listed.split(";") if part.strip() not in ("", "NA"))
-        lengths_listed = lengths.split("|")[0].split(";") if len(files) > 1 and lengths else []
+        lengths_listed = lengths.split("|")[0].split(";") if ";" in lengths else []
         offset = offset or above.get("timeoffsets", "")
         observation = _Observation(
             name or above.get("observationid", ""),
@@ -130,9 +133,9 @@ def _place_events(source: Source, events: Iterable[_Event]) -> Iterator[Interval
         if not files:
             raise source.error("the observation has no media file.", event.row)
         changes_file = name and playlists.setdefault(name, files) != files
-        if changes_file or (len(files) > 1 and len(durations) != len(files)):
+        if changes_file or max(len(durations), 1) != len(files):
             raise source.error(
-                "the observation runs over several files, but their lengths are not given. "
+                "the observation runs over several files, but their names or lengths are missing. "
                 "Read the project file, or export it again from a current BORIS.",
                 event.row,
             )
@@ -145,7 +148,8 @@ def _pair_edges(source: Source, events: Iterable[_Event]) -> Iterator[_Event]:
         if event.kind in ("POINT", "STATE"):
             yield event
             continue
-        key = event.observation.name, event.subject, event.behavior, event.modifiers
+        names = event.observation.name, event.subject, event.behavior, event.modifiers
+        key = tuple(unicodedata.normalize("NFC", name) for name in names)
         if key in running and event.kind != "START":
             yield running.pop(key)._replace(end=event.time)
         elif key not in running and event.kind != "STOP":

@@ -44,6 +44,7 @@ def read_elan(file: AnnotationFile) -> Iterator[Interval]:
 
 
 def _parse(source: Source) -> Element:
+    source.check_nodes(source.data.count(b"<"))
     try:
         document: Element = ElementTree.fromstring(source.data.lstrip(), forbid_dtd=True)
     except DefusedXmlException:

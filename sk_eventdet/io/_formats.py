@@ -96,6 +96,8 @@ def _read_tabular(file: AnnotationFile, format: str | None) -> Iterator[Interval
     opening = (*header_names("start", chosen), *_boris.TIME_HEADERS)
     closing = (*header_names("end", chosen), *header_names("duration", chosen))
     table = find_table(file.source, [opening, closing + _boris.KIND_HEADERS], file.options.sheet)
+    if table is None and not file.source.data.strip():
+        raise file.source.error("the file is empty.")
     if table is None:
         raise file.source.error(
             "no row names a start and an end column. Add a header such as "

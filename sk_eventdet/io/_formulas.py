@@ -3,7 +3,8 @@
 import re
 
 # Apostrophes are counted in, so that text which already starts with one comes back unchanged.
-_FORMULA = re.compile(r"'*\s*[=+\-@]")
+# The last two would make our own reader skip the row as a remark.
+_FORMULA = re.compile(r"'*\s*([=+\-@]|# |```)")
 
 
 def escape_formula(text: str) -> str:

@@ -14,6 +14,7 @@ from ._interval import AnnotationFile, Interval
 from ._source import Source
 from ._times import TimeReader
 
+_UNTIMED_RESULTS = ("choices", "datetime", "number", "rating", "relation", "taxonomy", "textarea")
 _UPLOAD = re.compile(r"(?:^|/)upload/(?:\d+/)?(?:[0-9a-f]{8}-)?([^/]+)$")
 
 
@@ -26,6 +27,7 @@ def parse_json(source: Source) -> Any:
             members[key] = value
         return members
 
+    source.check_nodes(source.data.count(b"[") + source.data.count(b"{"))
     try:
         return json.loads(source.text, object_pairs_hook=refuse_repeats)
     except AnnotationError:
@@ -133,10 +135,10 @@ def _regions(result: Any, times: TimeReader, place: str) -> Iterator[tuple[float
         spans = [[max(start - frame, min(start, 0)), end] for start, end in spans]
     elif result["type"] == "labels":
         spans = [[times.seconds(text(result["value"][key]), place) for key in ("start", "end")]]
-    elif result["type"] == "videorectangle":
-        raise ValueError("it holds tracked boxes, not timeline labels")
-    else:
+    elif result["type"] in _UNTIMED_RESULTS:
         return
+    else:
+        raise ValueError(f"it holds {quoted(result['type'])}, not timeline or audio labels")
     labels = result["value"].get(result["type"]) or [""]
     for start, end in spans:
         for label in labels if isinstance(labels, list) else [labels]:

@@ -17,7 +17,7 @@ def unify_labels(labels: Sequence[str], places: Sequence[str]) -> list[str]:
         key = "".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
         spellings[key].append(label)
 
-    chosen = {}
+    chosen: dict[str, str] = {}
     for key, group in spellings.items():
         usual = max(group, key=lambda label: (counts[label], label.islower(), -len(label)))
         chosen |= dict.fromkeys(group, key if key in RESERVED_LABELS else usual)

@@ -16,7 +16,7 @@ _VSD_SOUNDS = ("explosions", "gunshots", "screams")  # annotated in seconds
 _VSD_SIGHTS = ("violence", "blood", "carchase", "coldarms", "fights", "fire", "firearms", "gore")
 
 _FIRST_LINES = {
-    "audacity": re.compile(r"[\d.,]+\t[\d.,]+(\t.*)?"),
+    "audacity": re.compile(r"\d[\d.,eE+-]*\t\d[\d.,eE+-]*(\t.*)?"),
     "etf": re.compile(r"\S+ \d+ [\d.]+ [\d.]+ event .*"),
     "ucf-crime": re.compile(r"\S+\.mp4\s+[A-Za-z]+(\s+-?\d+){4}"),
     "xd-violence": re.compile(r"\S+_label_[\w-]+(\.mp4)?(\s+\d+)*"),
@@ -36,7 +36,7 @@ def recognise_lines(file: AnnotationFile) -> str | None:
 def read_audacity(file: AnnotationFile) -> Iterator[Interval]:
     # A line that starts with a backslash holds the frequencies of the label above it.
     records = [(row, line.split("\t", 2)) for row, line in _lines(file) if line[0] != "\\"]
-    times = TimeReader(file, (cell for _, cells in records for cell in cells[:2]))
+    times = TimeReader(file, plain_comma=True)
     has_labels = any(len(cells) > 2 for _, cells in records)
     blank_label = "" if has_labels else file.options.label or DEFAULT_LABEL
     yield Interval(None, file.video)
@@ -114,7 +114,7 @@ def read_xd_violence(file: AnnotationFile) -> Iterator[Interval]:
 
 def _lines(file: AnnotationFile) -> Iterator[tuple[int, str]]:
     for row, line in enumerate(file.source.lines, 1):
-        if (line := line.strip()) and not line.startswith(("# ", ";;")):
+        if (line := line.strip()) and not line.startswith(("# ", ";;", "```")):
             yield row, line
 
 

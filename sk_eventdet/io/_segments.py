@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -22,7 +23,7 @@ _SUFFIXES = {
     "etf": ".etf",
     "audacity": ".txt",
 }
-_TEXTS = {
+_TEXTS: dict[str, Callable[[pd.DataFrame], str]] = {
     "csv": _exports.csv_text,
     "json": _exports.json_text,
     "vtt": _exports.webvtt_text,

@@ -9,6 +9,8 @@ from ._errors import AnnotationError
 
 MAX_BYTES = 50_000_000
 MAX_ROWS = 1_000_000
+_LONGEST_LINE = 1_000_000
+_BYTES_PER_NODE = 16  # real files spend more on each tag or bracket
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,11 @@ class Source:
     def lines(self) -> list[str]:
         """The lines, each ending in a line feed whatever system wrote them."""
         self.check_rows(max(self.text.count("\n"), self.text.count("\r")))
-        return io.StringIO(self.text, newline=None).readlines()
+        lines = io.StringIO(self.text, newline=None).readlines()
+        for row, line in enumerate(lines, 1):
+            if len(line) > _LONGEST_LINE:
+                raise self.error(f"the line is longer than {_LONGEST_LINE:,} characters.", row)
+        return lines
 
     @property
     def is_workbook(self) -> bool:
@@ -62,6 +68,11 @@ class Source:
                 f"the content is larger than the limit of {self.max_bytes:,} bytes. "
                 "Split it, or raise max_bytes."
             )
+
+    def check_nodes(self, n_nodes: int) -> None:
+        """Refuse XML or JSON of so many tiny parts that parsing it would exhaust the memory."""
+        if n_nodes * _BYTES_PER_NODE > MAX_BYTES:
+            self.check_bytes(n_nodes * _BYTES_PER_NODE)
 
     def check_rows(self, n_rows: int) -> None:
         if n_rows > self.max_rows:

@@ -34,6 +34,7 @@ class Table:
     preamble: list[list[str]]
     header: list[str]
     rows: list[Row]
+    separator: str | None = None
 
     @property
     def header_row(self) -> int:
@@ -147,7 +148,7 @@ def _find(source: Source, groups: list[set[str]]) -> Table | None:
             if _is_header(header, groups):
                 preamble = [_split_line(above, separator) for above in source.lines[: number - 1]]
                 body = _split_body(source, number, separator, len(header))
-                return Table(source, preamble, header, _data_rows(body, header))
+                return Table(source, preamble, header, _data_rows(body, header), separator)
     return None
 
 
@@ -181,7 +182,7 @@ def _split_body(source: Source, header_row: int, separator: str, width: int) -> 
 
 
 def _is_remark(cells: list[str]) -> bool:
-    return cells[0].startswith("# ")
+    return cells[0].startswith(("# ", "```"))
 
 
 def _data_rows(rows: Iterable[Row], header: list[str]) -> list[Row]:

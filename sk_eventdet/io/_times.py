@@ -44,11 +44,15 @@ class TimeReader:
     """Turns the time cells of one file into seconds.
 
     ``1,250`` is a decimal in one country and over a thousand in another, so the file's other
-    ``cells`` decide, and if they cannot, the user must.
+    ``cells`` decide. If they cannot, the user must, unless the kind of file has no thousands
+    commas (``plain_comma``).
     """
 
-    def __init__(self, file: AnnotationFile, cells: Iterable[str] = ()) -> None:
+    def __init__(
+        self, file: AnnotationFile, cells: Iterable[str] = (), *, plain_comma: bool = False
+    ) -> None:
         self._file = file
+        self._usual_marks = {".", ","} if plain_comma else {"."}
         self._decimal_marks: set[str] = set()
         self._thousands_marks: set[str] = set()
         if file.options.decimal:
@@ -108,7 +112,9 @@ class TimeReader:
             mark = text[-4]
             if mark in self._thousands_marks and mark not in self._decimal_marks:
                 return float(text.replace(mark, ""))
-            if (self._decimal_marks or {"."}) != {mark}:
+            if self._decimal_marks != {mark} and (
+                self._decimal_marks or mark not in self._usual_marks
+            ):
                 raise self._file.source.error(
                     f"{text!r} could be {text.replace(mark, '.')} or {text.replace(mark, '')}. "
                     "Pass decimal=',' or decimal='.' to name the decimal mark.",

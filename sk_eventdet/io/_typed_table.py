@@ -70,7 +70,7 @@ def read_typed_table(file: AnnotationFile, table: Table) -> Iterator[Interval]:
     cells = {column: table.column(positions.get(column)) for column in COLUMNS}
     closing = "end" if "end" in positions else "duration"
     start_unit, end_unit = (_unit(file, table, name, positions) for name in ("start", closing))
-    times = TimeReader(file, cells["start"] + cells[closing])
+    times = TimeReader(file, cells["start"] + cells[closing], plain_comma=table.separator == ";")
     if "video" not in positions:
         cells["video"] = [file.video] * len(table.rows)
         yield Interval(None, file.video)

@@ -34,6 +34,7 @@ def _read_sheets(source: Source) -> Iterator[tuple[str, list[list[str]]]]:
 
     with zipfile.ZipFile(io.BytesIO(source.data)) as archive:
         source.check_bytes(sum(member.file_size for member in archive.infolist()))
+        source.check_nodes(sum(archive.read(member).count(b"<") for member in archive.infolist()))
     book = openpyxl.load_workbook(
         io.BytesIO(source.data), read_only=True, data_only=True, keep_links=False
     )

@@ -100,7 +100,15 @@ SAMPLES = {
     "found.json": ('{"results": {"a": [{"label": "Dive", "score": 0.5, "segment": [1, 2]}]}}',
                    [["a", 1, 2, "Dive"]]),
 }  # fmt: skip
-BORIS = [BORIS_AGGREGATED, BORIS_TABULAR, BORIS_OLD_TABULAR, BORIS_OLD_AGGREGATED, BORIS_PROJECT]
+BORIS_RESAVED = BORIS_OLD_AGGREGATED.replace(",", "\t").replace("1.5", "1,500")
+BORIS = [
+    BORIS_RESAVED,
+    BORIS_AGGREGATED,
+    BORIS_TABULAR,
+    BORIS_OLD_TABULAR,
+    BORIS_OLD_AGGREGATED,
+    BORIS_PROJECT,
+]
 
 
 @pytest.fixture
@@ -194,13 +202,27 @@ def test_a_folder_of_files_for_single_videos(tmp_path):
         ("a_label_G-0-0 1 2 3", {}, "row 1: expected whole frame numbers in pairs"),
         ("50 49", {"format": "vsd"}, r"row 1: the event ends \(frame 49\) before"),
         ("25 49", {}, "no row names a start and an end"),
-        ("", {}, "no row names a start and an end"),
+        ("", {}, "the file is empty"),
+        (BORIS_PROJECT.replace("State event", ""), {}, "event 1: .* no state or point event"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",
 )
 def test_faults_name_their_place(read, text, options, message):
     with pytest.raises(AnnotationError, match=f"export.txt.*{message}"):
         read(text, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "unit", "message"),
+    [
+        ("a.eaf", "<a>", "max_bytes"),
+        ("a.json", "[],", "max_bytes"),
+        ("a.csv", "a,", "line is long"),
+    ],
+)
+def test_files_of_countless_tiny_parts_are_refused_unparsed(read, name, unit, message):
+    with pytest.raises(AnnotationError, match=message):
+        read(unit * 3_200_000, name)
 
 
 @pytest.mark.filterwarnings("ignore:.*some labels differ")
