@@ -184,7 +184,10 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
         """Fuse scores (n_samples, n_kept_branches, n_columns) to (n_samples, n_columns)."""
         check_is_fitted(self, "branches_")
         fused = self._mixture().shares(scores).sum(axis=1) + self.intercept_
-        return np.where(np.isnan(scores).all(axis=1), self.absent_scores_, fused)
+        unscored = np.isnan(scores).all(axis=1)
+        fused[unscored] = -ABSENT_MARGIN  # A class that none of a row's branches has seen.
+        fused[unscored.all(axis=1)] = self.absent_scores_
+        return fused
 
     def _score_columns(self, X: Any) -> Floats:
         return self.fuse_scores(self._score_branches(X))
