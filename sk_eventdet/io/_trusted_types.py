@@ -32,7 +32,7 @@ HELPERS = {
 def is_trusted(full_name: str) -> bool:
     """Tell whether a dotted name is one of our estimators, a splitter, a metric or a helper."""
     module, _, name = full_name.rpartition(".")
-    if module == "sk_eventdet" and name in sk_eventdet.__all__:
+    if module == "sk_eventdet" and name in dir(sk_eventdet):
         found = getattr(sk_eventdet, name)
         return isinstance(found, type) and issubclass(found, BaseEstimator)
     return full_name in HELPERS or full_name in _search_parts()

@@ -112,7 +112,7 @@ class Chi2SVM(GramSVM):
     def _score_columns(self, X: ArrayLike) -> Floats:
         check_is_fitted(self, "dual_coef_")
         rows = self._read_histograms(X, reset=False)
-        support = np.require(self.support_vectors_, requirements="CW")
+        support = np.require(self.support_vectors_, requirements=["C", "W"])
         products = [
             self._to_kernel(_distances(rows[batch], support, False)) @ self.dual_coef_.T
             for batch in gen_batches(len(rows), BATCH_ROWS)
@@ -121,7 +121,7 @@ class Chi2SVM(GramSVM):
 
     def _read_histograms(self, X: ArrayLike, *, reset: bool) -> Histograms:
         # One memory layout, so that Numba compiles the kernel once.
-        rows = np.require(self._read_rows(X, reset=reset), np.float32, "CW")
+        rows = np.require(self._read_rows(X, reset=reset), np.float32, ["C", "W"])
         self._require_finite(rows.sum(axis=1, keepdims=True))
         return rows
 

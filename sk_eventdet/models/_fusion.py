@@ -184,7 +184,7 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
         """Fuse scores (n_samples, n_kept_branches, n_columns) to (n_samples, n_columns)."""
         check_is_fitted(self, "branches_")
         fused = self._mixture().shares(scores).sum(axis=1) + self.intercept_
-        unscored = np.isnan(scores).all(axis=1)
+        unscored = np.asarray(np.isnan(scores).all(axis=1))
         fused[unscored] = -ABSENT_MARGIN  # A class that none of a row's branches has seen.
         fused[unscored.all(axis=1)] = self.absent_scores_
         return fused

@@ -58,7 +58,7 @@ def learn_mixture(scores: Floats, targets: Targets) -> Mixture:
     Rows that lack the same branches are judged against their own class rates. So a branch earns
     nothing from being present, say, mostly in clips of the event.
     """
-    present = ~np.isnan(scores).all(axis=2)
+    present = np.asarray(~np.isnan(scores).all(axis=2))
     patterns = np.unique(present, axis=0, return_inverse=True)[1]
     mixture = _on_one_scale(scores, present, targets)
 

@@ -150,7 +150,7 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator):
             return self.classes_[(scores > 0).astype(np.intp)]
         return self.classes_[scores.argmax(axis=1)]
 
-    @available_if(lambda self: self._is_calibrated())
+    @available_if(lambda self: self._is_calibrated())  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
         """Return calibrated probabilities, which agree with :meth:`predict`.
 
