@@ -1,6 +1,6 @@
 """Finding events in long recordings with a classifier of short clips."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -22,12 +22,13 @@ from ._event_rules import (
     USUAL_DURATION,
     choose_stride,
     choose_window,
-    default_rules,
     label_spans,
     learn_refinement,
+    learn_rules,
+    make_rules,
     short_duration,
 )
-from ._events import keep_events, propose_events
+from ._events import keep_events, list_events
 from ._films import Film, find_shots, lay_windows, open_films
 from ._per_label import PerLabel, check_per_label, per_label
 from ._targets import Floats
@@ -105,8 +106,9 @@ class SegmentDetector(MetaEstimatorMixin, BaseEstimator):
     window_, stride_ : float
     thresholds_ : dict of label to float
     rules_ : dict of label to dict
-        ``smoothing``, ``merge_gap``, ``min_duration``, and the refinement: an event's length is
-        multiplied by ``stretch``, then its ends move by ``start_shift`` and ``end_shift``.
+        The ``duration`` of a short event, ``smoothing``, ``merge_gap`` and ``min_duration``, and
+        the refinement: an event's length is multiplied by ``stretch``, then its ends move by
+        ``start_shift`` and ``end_shift``.
     calibration_ : ndarray of shape (n_labels, 2)
         The slope and offset that turn the classifier's scores into log-odds.
     event_classes_ : list of int
@@ -214,9 +216,12 @@ class SegmentDetector(MetaEstimatorMixin, BaseEstimator):
         return self.find_events(self.score_timeline(X))
 
     def propose(self, X: Any) -> Tables:
-        """Return for each film all candidate events, best first, as average precision needs."""
-        timelines = self.score_timeline(X)
-        return object_array(propose_events(each, self.rules_, self.time_step) for each in timelines)
+        """Return for each film all candidate events, best first, as average precision needs.
+
+        Beside the events of `predict` and the weaker ones, they include longer and shorter
+        readings of the same peaks, at half the score. So candidates may overlap.
+        """
+        return self._list_events(self.score_timeline(X), rivals=True)
 
     def score_timeline(self, X: Any) -> Tables:
         """Return for each film a table with the ``score`` of each label at every ``time_step``."""
@@ -239,8 +244,7 @@ class SegmentDetector(MetaEstimatorMixin, BaseEstimator):
         thresholds = self.thresholds_ | per_label("threshold", threshold, self.labels_)
         tables = [timelines] if isinstance(timelines, pd.DataFrame) else timelines
         checked = (check_intervals(table, scored=True, name="The timeline") for table in tables)
-        candidates = (propose_events(table, self.rules_, self.time_step) for table in checked)
-        return object_array(keep_events(table, thresholds) for table in candidates)
+        return object_array(keep_events(each, thresholds) for each in self._list_events(checked))
 
     def score(self, X: Any, y: Any) -> float:
         """Return the temporal mean average precision at ``iou``, given a table for each film."""
@@ -259,7 +263,8 @@ class SegmentDetector(MetaEstimatorMixin, BaseEstimator):
             outputs = read_outputs(self.classifier.estimator, self.background, labels)
             labels = outputs.labels
         spans = {label: label_spans(tables, label) for label in labels}
-        self._plan(spans)
+        rules = {label: learn_rules(own) for label, own in spans.items()}
+        self._plan(rules, min(map(short_duration, spans.values())))
         films = self._lay_windows(streams, tables)
         windows = TrainingWindows.label(films, tables, labels)
         if is_frozen:
@@ -276,13 +281,12 @@ class SegmentDetector(MetaEstimatorMixin, BaseEstimator):
 
     def _tune(self, timelines: Tables, tables: list[pd.DataFrame], ends: list[float]) -> None:
         """Learn the refinement, then the thresholds, from held-out timelines."""
-        found = [propose_events(each, self.rules_, self.time_step) for each in timelines]
+        found = self._list_events(timelines)
         for label, rules in self.rules_.items():
             if self._given("refine").get(label, True):
                 rules |= learn_refinement(label_spans(tables, label), found, label, self.window_)
 
-        found = [propose_events(each, self.rules_, self.time_step) for each in timelines]
-        curves = event_curve(tables, found, durations=ends, iou=self.iou)
+        curves = event_curve(tables, self._list_events(timelines), durations=ends, iou=self.iou)
         given = self._given("threshold")
         limits = self._given("min_precision"), self._given("max_false_alarms_per_hour")
         self.thresholds_ = {
@@ -307,16 +311,17 @@ class SegmentDetector(MetaEstimatorMixin, BaseEstimator):
         """Take a fitted classifier of clips that last about this long."""
         self._refuse_limits()
         outputs = read_outputs(classifier, self.background)
-        self._plan({label: [np.array([[0, duration]])] for label in outputs.labels})
+        # A long clip says only that an event lies somewhere in it.
+        duration = min(duration, USUAL_DURATION)
+        self._plan({label: make_rules(duration) for label in outputs.labels}, duration)
         self._keep(classifier, outputs)
         self.calibration_ = plain_calibration(classifier, len(self.labels_))
         self.thresholds_ = dict.fromkeys(self.labels_, EVEN_ODDS) | self._given("threshold")
 
-    def _plan(self, spans: Mapping[Any, Sequence[Floats]]) -> None:
-        """Set the labels, the windows and the rules from each label's spans in each film."""
+    def _plan(self, rules: dict[Any, dict[str, float]], shortest: float) -> None:
+        """Set the labels, windows and rules. Parameters overrule what the events suggest."""
         vars(self).pop("thresholds_", None)  # A fit that fails from here on leaves no mixed state.
-        self.labels_ = list(spans)
-        shortest = min(map(short_duration, spans.values()))
+        self.labels_, self.rules_ = list(rules), rules
         self.window_ = float(self.window or choose_window(shortest))
         self.stride_ = float(self.stride or choose_stride(self.window_, shortest, self.time_step))
         if self.stride_ > self.window_:
@@ -324,7 +329,6 @@ class SegmentDetector(MetaEstimatorMixin, BaseEstimator):
                 f"stride must be at most the window, {self.window_} s, or time would go unseen, "
                 f"got {self.stride_}."
             )
-        self.rules_ = {label: default_rules(own) for label, own in spans.items()}
         for name in RULE_NAMES:
             for label, seconds in self._given(name).items():
                 self.rules_[label][name] = seconds
@@ -363,6 +367,10 @@ class SegmentDetector(MetaEstimatorMixin, BaseEstimator):
             log_odds = np.nan_to_num(slopes * scores + offsets, nan=UNSEEN_LOG_ODDS)
             timelines.append(make_timeline(film, log_odds, spans, self.labels_, self.time_step))
         return object_array(timelines)
+
+    def _list_events(self, timelines: Iterable[pd.DataFrame], rivals: bool = False) -> Tables:
+        find = partial(list_events, rules=self.rules_, step=self.time_step, rivals=rivals)
+        return object_array(map(find, timelines))
 
     def _given(self, name: str) -> dict[Any, float]:
         return per_label(name, getattr(self, name), self.labels_)

@@ -1,6 +1,6 @@
 """What the training events say about windows, smoothing, merging and boundaries."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,10 @@ from ._targets import Floats
 WINDOW_RANGE = (1.0, 2.0)
 STRIDES_PER_WINDOW = 4
 STRIDES_PER_EVENT = 3
-# These three are shares of the length of a short event, the lower quartile.
-SMOOTHING = 0.25
-MERGE_GAP = 0.25
+SHORT, SHORTEST = 0.25, 0.05  # Quantiles of the lengths of events and gaps.
+# These three are shares of the length of a short event.
+SMOOTHING = 0.75
+MERGE_GAP = 0.3
 MIN_DURATION = 0.25
 MIN_MATCHES = 3
 USUAL_DURATION = 2.0  # Taken for events of which there is no example.
@@ -29,9 +30,9 @@ def label_spans(tables: Sequence[pd.DataFrame], label: Any) -> list[Floats]:
 
 
 def short_duration(spans: Sequence[Floats]) -> float:
-    """Return the lower quartile of the events' lengths."""
+    """Return the length of a short event."""
     lengths = np.diff(np.vstack(spans))
-    return float(np.quantile(lengths, 0.25)) if len(lengths) else USUAL_DURATION
+    return float(np.quantile(lengths, SHORT)) if len(lengths) else USUAL_DURATION
 
 
 def choose_window(duration: float) -> float:
@@ -44,21 +45,31 @@ def choose_stride(window: float, duration: float, time_step: float) -> float:
     return max(min(window / STRIDES_PER_WINDOW, duration / STRIDES_PER_EVENT), time_step)
 
 
-def default_rules(spans: Sequence[Floats]) -> dict[str, float]:
-    """Return rules that would leave the training events whole, apart and in place."""
-    duration = short_duration(spans)
-    gaps = np.concatenate([each[1:, 0] - each[:-1, 1] for each in spans])
-    gap = float(np.quantile(gaps[gaps > 0], 0.25)) if (gaps > 0).any() else np.inf
+def make_rules(duration: float, shortest: float = np.inf, gap: float = np.inf) -> dict[str, float]:
+    """Return rules for events of this length that spare the shortest one and the smallest gap."""
     return {
-        "smoothing": min(SMOOTHING * duration, gap),
+        "duration": duration,
+        "smoothing": min(SMOOTHING * duration, shortest, gap),
         "merge_gap": min(MERGE_GAP * duration, gap / 2),
-        "min_duration": MIN_DURATION * duration,
+        "min_duration": min(MIN_DURATION * duration, shortest / 2),
         **NO_REFINEMENT,
     }
 
 
+def learn_rules(spans: Sequence[Floats]) -> dict[str, float]:
+    """Return rules that would leave these events, given by film, whole and apart."""
+    if not len(lengths := np.diff(np.vstack(spans))):
+        return make_rules(USUAL_DURATION)
+    # The fewer the examples, the likelier it is that shorter events are yet to come.
+    lengths = lengths * len(lengths) / (len(lengths) + 2)
+    duration, shortest = np.quantile(lengths, [SHORT, SHORTEST]).tolist()
+    gaps = np.concatenate([each[1:, 0] - each[:-1, 1] for each in spans])
+    gap = float(np.quantile(gaps[gaps > 0], SHORT)) if (gaps > 0).any() else np.inf
+    return make_rules(duration, shortest, gap)
+
+
 def learn_refinement(
-    true: Sequence[Floats], candidates: Sequence[pd.DataFrame], label: Any, window: float
+    true: Sequence[Floats], candidates: Iterable[pd.DataFrame], label: Any, window: float
 ) -> Mapping[str, float]:
     """Return what removes the usual error of the held-out events that match one true event."""
     pairs = [

@@ -254,19 +254,23 @@ def test_training_rows_are_bounded_by_bytes_and_rare_events_are_kept(film):
 
 def test_thresholds_meet_a_precision_or_a_rate_of_false_alarms(film):
     starts = np.arange(5, 195, 8.0)
-    lengths = np.random.default_rng(0).uniform(1.2, 3, len(starts))
+    lengths = np.random.default_rng(0).uniform(1, 2, len(starts))
     script = table(*zip(starts, starts + lengths, ["fight"] * len(starts), strict=True))
-    truth = script[lengths + np.resize([0.5, -0.5], len(starts)) > 2]
+    truth = script[lengths + np.resize([0.2, -0.2], len(starts)) > 1.4]
     path = film(script)
     frozen = FrozenEstimator(make_detector().fit([path], [script]).classifier_)
     truth = truth.assign(label=1)
 
     def outcome(**limit):
-        events = ed.SegmentDetector(frozen, **limit).fit([path], [truth]).predict([path])
-        alarms = metrics.false_alarms_per_hour([truth], events, durations=SECONDS)
+        events = (
+            ed.SegmentDetector(frozen, window=2.5, iou=0, **limit)
+            .fit([path], [truth])
+            .predict([path])
+        )
+        alarms = metrics.false_alarms_per_hour([truth], events, durations=SECONDS, iou=0)
         return (
-            metrics.event_precision([truth], events),
-            metrics.event_recall([truth], events),
+            metrics.event_precision([truth], events, iou=0),
+            metrics.event_recall([truth], events, iou=0),
             alarms,
         )
 
