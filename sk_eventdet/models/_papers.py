@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.pipeline import FeatureUnion, Pipeline
 
-from ..descriptors import MFCC, DenseSIFT, DenseTrajectories
+from ..descriptors import MFCC, DenseSIFT, DenseTrajectories, KeypointSIFT
 from ..encoding import DescriptorPCA, FisherVectorEncoder, SignedSqrt
 from ..media import AudioDecoder, VideoDecoder
 from ..shots import FrameSampler, KeyframeSelector, SpaceTimeShotSegmenter

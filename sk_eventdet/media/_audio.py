@@ -1,0 +1,153 @@
+"""The reader of sound: mono samples, placed by their timestamps."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+from ..streams import AudioChunk, Clip, MediaInfo, Span
+from ._container import explained
+from ._demuxer import Demuxer
+from ._limits import Limits
+from ._probe import probe
+
+VERSION = 1  # Raise it when decoded values change, which retires cached descriptors.
+
+# AAC and AC-3 synthesise noise from a generator that runs on from wherever decoding began. So
+# sound is decoded in fixed pages, each by a new decoder, and a sample never depends on the span.
+# Pages begin a little before the streams' blocks, to cover a block's lead-in.
+PAGE_SECONDS = 30
+PAGE_LEAD_SECONDS = 1
+WARM_UP = 0.3  # Seconds that decoders and the resampler get to settle, on both sides of a page.
+MAX_JITTER = 0.03  # Timestamps that stray further than this from a steady flow mark a break.
+MAX_ROUNDING = 0.0011
+MIN_LOSS = 0.25  # A bad packet or two are common and harmless.
+
+
+@dataclass
+class _Run:
+    """Frames of one format that follow each other without a break."""
+
+    start: float
+    form: tuple[int, str, str]
+    fifo: av.AudioFifo = field(default_factory=av.AudioFifo)
+
+    @property
+    def end(self) -> float:
+        return self.start + self.fifo.samples_written / self.form[0]
+
+
+@dataclass(frozen=True)
+class SoundReader:
+    """Reads the main sound track with FFmpeg, mixed down to one channel and resampled."""
+
+    sample_rate: int = 16_000
+    limits: Limits = field(default_factory=Limits)
+
+    @property
+    def key(self) -> str:
+        return f"audio {VERSION}, av {av.__version__}, {self.sample_rate} Hz"
+
+    def probe(self, clip: Clip) -> MediaInfo:
+        return probe(clip, self.limits).info
+
+    def read(self, clip: Clip, span: Span, lost: list[Span]) -> Iterator[AudioChunk]:
+        contents = probe(clip, self.limits)
+        if contents.audio is None:
+            return
+        lost.extend(contents.missing_end(*span))
+        rate = self.sample_rate
+        first, last = (round(min(max(edge, 0), contents.info.duration) * rate) for edge in span)
+        while first < last:
+            page = (first // rate + PAGE_LEAD_SECONDS) // PAGE_SECONDS
+            page_start = page * PAGE_SECONDS - PAGE_LEAD_SECONDS
+            stop = min(last, (page_start + PAGE_SECONDS) * rate)
+            samples = np.zeros(stop - first, np.float32)
+            start, end = first / rate, min(stop / rate, contents.readable_until)
+            if start < end:
+                with explained(clip), Demuxer(clip) as demuxer:
+                    demuxer.follow(contents.audio)
+                    runs = _decode_runs(demuxer, page_start - WARM_UP, end + WARM_UP)
+                lost.extend(_losses(demuxer, runs, start, end))
+                for run in runs:
+                    _paste(samples, first, *_resampled(run, rate))
+            yield AudioChunk(start, rate, np.clip(np.nan_to_num(samples, copy=False), -1, 1))
+            first = stop
+
+
+def _decode_runs(demuxer: Demuxer, start: float, end: float) -> list[_Run]:
+    runs: list[_Run] = []
+    tick, origin = float(demuxer.stream.time_base), demuxer.track.origin
+    grid_start = (demuxer.stream.start_time or 0) * tick - origin
+    for time, packet in demuxer.packets(start):
+        if time > end:
+            break
+        if time + (packet.duration or 0) * tick < start - WARM_UP:
+            continue
+        packet.pts = 0  # The decoder adds to this what it trims from the start of a track.
+        try:
+            frames = demuxer.codec.decode(packet)
+        except av.FFmpegError:
+            demuxer.damage.append(time)
+            continue
+        for index, frame in enumerate(frames):
+            form = (frame.sample_rate, frame.layout.name, frame.format.name)
+            frame_time = runs[-1].end if index else time + (frame.pts or 0) * tick
+            if not runs or runs[-1].form != form or abs(frame_time - runs[-1].end) > MAX_JITTER:
+                runs.append(_Run(_unrounded(frame_time, grid_start, frame, tick), form))
+            frame.pts = None
+            runs[-1].fifo.write(frame)
+    return runs
+
+
+def _unrounded(time: float, grid_start: float, frame: Any, tick: float) -> float:
+    """Undo a coarse clock's rounding by counting whole frames, so that pages meet exactly."""
+    length = frame.samples / frame.sample_rate
+    counted = grid_start + round((time - grid_start) / length) * length
+    return counted if abs(counted - time) <= min(1.1 * tick, MAX_ROUNDING) else time
+
+
+def _losses(demuxer: Demuxer, runs: list[_Run], start: float, end: float) -> Iterator[Span]:
+    """Yield the holes that damage explains. Any other hole is silence."""
+    hole_starts = [start - WARM_UP, *(run.end for run in runs)]
+    hole_ends = [*(run.start for run in runs), end + WARM_UP]
+    for hole_start, hole_end in zip(hole_starts, hole_ends, strict=True):
+        inside = max(hole_start, start), min(hole_end, end)
+        if inside[1] - inside[0] >= MIN_LOSS and demuxer.is_damaged(hole_start, hole_end):
+            yield inside
+
+
+def _resampled(run: _Run, rate: int) -> tuple[int, NDArray[np.float32]]:
+    """Return the index of a run's first sample at the new rate, and its mono samples."""
+    frame: Any = run.fifo.read()
+    own_rate = frame.sample_rate
+    # FFmpeg's downmix keeps power, which makes a sound 3 dB louder in stereo than in mono.
+    gain = 1.0 if frame.layout.nb_channels == 1 else math.sqrt(0.5)
+    mono = _converted(frame, own_rate) * np.float32(gain)
+    first = round(run.start * own_rate)
+    if own_rate == rate:
+        return first, mono
+    # Begin where the two sample grids meet, so that the output falls on the file's timeline.
+    padding = first % (own_rate // math.gcd(own_rate, rate))
+    frame = av.AudioFrame.from_ndarray(np.pad(mono, (padding, 0))[None], "fltp", "mono")
+    frame.sample_rate = own_rate
+    return (first - padding) * rate // own_rate, _converted(frame, rate)
+
+
+def _converted(frame: Any, rate: int) -> NDArray[np.float32]:
+    resampler = av.AudioResampler("fltp", "mono", rate, threads=1)
+    frames = [*resampler.resample(frame), *resampler.resample(None)]
+    parts = [part.to_ndarray()[0] for part in frames if part is not None]
+    return np.concatenate([np.zeros(0, np.float32), *parts])
+
+
+def _paste(
+    target: NDArray[np.float32], target_first: int, first: int, samples: NDArray[np.float32]
+) -> None:
+    low, high = max(first, target_first), min(first + len(samples), target_first + len(target))
+    if low < high:
+        target[low - target_first : high - target_first] = samples[low - first : high - first]
