@@ -11,6 +11,7 @@ from ._loss import DamagedMediaWarning, report_loss
 from ._media import AudioStream, FrameStream
 from ._membership import group_descriptors, merge_spans
 from ._parallel import progress, run_jobs
+from ._player import Player
 from ._reading import (
     TIME_TOLERANCE,
     AudioChunk,
@@ -49,6 +50,7 @@ __all__ = [
     "Operation",
     "Parts",
     "Picture",
+    "Player",
     "Span",
     "Step",
     "StreamStep",

@@ -109,6 +109,10 @@ class Clip:
         """Return the same footage as a member of another group."""
         return self._with(group=group)
 
+    def without_cache(self) -> Self:
+        """Return the same clip, with nothing read from or written to the cache."""
+        return self._with(cache=Cache("off"))
+
     def within(self, workspace: Workspace | None) -> Self:
         """Return the same clip, sharing recent work with the other clips in a workspace."""
         return self._with(workspace=workspace)

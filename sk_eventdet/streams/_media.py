@@ -6,7 +6,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from ._clip import Clip
 from ._keys import Operation, code_key, make_key
 from ._loss import report_loss
 from ._parallel import stop_if_abandoned
+from ._player import Player
 from ._reading import (
     TIME_TOLERANCE,
     AudioChunk,
@@ -28,6 +29,7 @@ from ._reading import (
     Reader,
     Span,
 )
+from ._workspace import Workspace
 
 AnyReader = TypeVar("AnyReader", bound=Reader)
 TimeFinder = Operation[Callable[["FrameStream"], NDArray[np.float64]]]
@@ -103,8 +105,8 @@ class FrameStream(MediaStream[FrameReader]):
     """The pictures of a clip, decoded on demand by `chunks`. `VideoDecoder` makes it.
 
     Later steps annotate it. A segmenter sets ``cut_finder``, which returns the sorted cut times
-    of the whole file. `FrameSampler` sets ``frame_step``, in seconds, and `KeyframeSelector`
-    sets ``frame_chooser``, which returns the times of this row's frames.
+    in the blocks that a clip touches. `FrameSampler` sets ``frame_step``, in seconds, and
+    `KeyframeSelector` sets ``frame_chooser``, which returns the times of this row's frames.
     """
 
     content: ClassVar[str] = "frames"
@@ -117,6 +119,11 @@ class FrameStream(MediaStream[FrameReader]):
     def is_present(self) -> bool:
         """Whether the file has pictures."""
         return self.info.has_video
+
+    @property
+    def player(self) -> Player | None:
+        """The decoder that the clip shares with others, if any."""
+        return self.clip.workspace.player if self.clip.workspace else None
 
     @property
     def is_sampled(self) -> bool:
@@ -159,16 +166,13 @@ class FrameStream(MediaStream[FrameReader]):
 
     def pictures(self, span: Span, request: FrameRequest, lost: list[Span]) -> Iterator[Picture]:
         """Yield the wanted frames of any span, and append the unreadable seconds to ``lost``."""
-        workspace = self.clip.workspace
-        is_scan = request.times is None and not request.draft
-        others = workspace.standing_requests() if workspace and is_scan else []
-        file_key = self.file_key if others else ""
-        for picture in self.reader.read(self.clip, span, [request, *others], lost):
+        if self.player:
+            pictures = self.player.read(self.reader, self.clip, span, request, lost)
+        else:
+            pictures = self.reader.read(self.clip, span, [request], lost)
+        for picture in pictures:
             stop_if_abandoned()
-            if picture.request == 0:
-                yield picture
-            elif workspace:
-                workspace.deliver(others[picture.request - 1], file_key, picture)
+            yield picture
 
     def pictures_at(
         self, times: Sequence[float], request: FrameRequest, lost: list[Span]
@@ -182,21 +186,25 @@ class FrameStream(MediaStream[FrameReader]):
                     wanted.remove(time)
                     yield time, picture.pixels
 
-        if self.clip.workspace and self.frame_step:
-            standing = replace(request, rate=1 / self.frame_step)
-            for picture in self.clip.workspace.collect(standing, self.file_key):
-                yield from claim(picture)
-        if wanted:
+        def read(**choice: Any) -> Iterator[tuple[float, NDArray[np.uint8]]]:
             span = min(wanted), max(wanted) + 2 * TIME_TOLERANCE
-            for picture in self.pictures(span, replace(request, times=tuple(sorted(wanted))), lost):
+            for picture in self.pictures(span, replace(request, **choice), lost):
                 yield from claim(picture)
 
+        if wanted and self.player and self.frame_step:
+            yield from read(rate=1 / self.frame_step)
+        if wanted:
+            yield from read(times=tuple(sorted(wanted)))
+
     def _file_cuts(self) -> NDArray[np.float64]:
-        if self.cut_finder is None or not self.is_present:
+        if self.cut_finder is None or not self.is_present or (self.player and self.player.is_trial):
             return np.empty(0)
         key = make_key(self.file_key, self.cut_finder.key)
         if (cuts := _recent_cuts.get(key)) is None:
-            cuts = self.cut_finder.run(FrameStream(self.clip.during(None, None), self.reader))
+            whole = self.clip.during(None, None)
+            if self.player:  # A pass over all of the film would take it from its place.
+                whole = whole.within(Workspace())
+            cuts = self.cut_finder.run(FrameStream(whole, self.reader))
             with _recent_cuts_lock:
                 _recent_cuts[key] = cuts
                 if len(_recent_cuts) > MAX_REMEMBERED_FILES:

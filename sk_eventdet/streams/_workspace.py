@@ -1,32 +1,32 @@
 """Memory shared by the branches of a model while they walk through the same footage."""
 
 import threading
-from collections import OrderedDict, deque
+from collections import OrderedDict
 from typing import TYPE_CHECKING, Any
 
 from ._cache import Arrays
 
 if TYPE_CHECKING:
-    from ._reading import FrameRequest, Picture, Span
+    from ._player import Player
+    from ._reading import Span
 
 MAX_BYTES = 128_000_000
-MAX_PICTURES = 128
 
 
 class Workspace:
-    """Recent blocks, frames decoded on another branch's behalf, and the seconds found lost.
+    """Recent blocks, a shared decoder, and the seconds found lost.
 
     Clips join one through `Clip.within`. Their blocks are then computed once even with the cache
     off, and their losses gather in ``lost`` for the owner to report. With ``keep_rows=False``
-    their encoded rows are not cached, which suits windows that are scored once.
+    their encoded rows are not cached, which suits windows that are scored once. A ``player`` suits
+    clips of one film that are read in order of time.
     """
 
-    def __init__(self, keep_rows: bool = True) -> None:
-        self.keep_rows = keep_rows
+    def __init__(self, keep_rows: bool = True, player: "Player | None" = None) -> None:
+        self.keep_rows, self.player = keep_rows, player
         self.lost: dict[str, list[Span]] = {}  # by file name
         self._blocks: OrderedDict[str, Arrays] = OrderedDict()
         self._n_bytes = 0
-        self._pictures: dict[FrameRequest, deque[tuple[str, Picture]]] = {}
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -46,22 +46,6 @@ class Workspace:
             self._blocks[key] = arrays
             while self._n_bytes > MAX_BYTES and len(self._blocks) > 1:
                 self._n_bytes -= _size(self._blocks.popitem(last=False)[1])
-
-    def standing_requests(self) -> list["FrameRequest"]:
-        """Return the sparse requests that every decode should serve on its way."""
-        with self._lock:
-            return list(self._pictures)
-
-    def deliver(self, request: "FrameRequest", file_key: str, picture: "Picture") -> None:
-        """Keep a picture that was decoded for a standing request."""
-        with self._lock:
-            self._pictures[request].append((file_key, picture))
-
-    def collect(self, request: "FrameRequest", file_key: str) -> list["Picture"]:
-        """Return a file's pictures delivered so far, and make the request a standing one."""
-        with self._lock:
-            delivered = self._pictures.setdefault(request, deque(maxlen=MAX_PICTURES))
-            return [picture for key, picture in delivered if key == file_key]
 
 
 def _size(arrays: Arrays) -> int:
