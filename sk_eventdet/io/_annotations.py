@@ -170,6 +170,8 @@ def check_interval(interval: Interval, place: str) -> Interval:
         cause = f"the event ends ({end} s) before it starts ({start} s)"
     elif end > _LATEST:
         cause = f"the event ends at {end:g} s. Times must count from the start of the video"
+    elif interval.details.get("score") in (math.inf, -math.inf):
+        cause = "the score is infinite"
     else:
         return interval._replace(start=start, end=end)
     raise AnnotationError(f"{place}: {cause}.")

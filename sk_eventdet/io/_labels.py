@@ -15,7 +15,7 @@ def unify_labels(labels: Sequence[str], places: Sequence[str]) -> list[str]:
     spellings = defaultdict(list)
     for label in counts:
         key = "".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
-        spellings[key].append(label)
+        spellings[key or label].append(label)
 
     chosen: dict[str, str] = {}
     for key, group in spellings.items():

@@ -176,8 +176,8 @@ def _match_names(names: pd.Series, videos: list[Path], folder: Path) -> pd.Serie
 
 def _durations(videos: NDArray[np.object_]) -> list[float]:
     report = check_videos(videos)
-    if problems := list(report.loc[~report["readable"], "problem"]):
-        raise MediaError(f"{len(problems)} videos cannot be read:\n" + "\n".join(problems))
+    if problems := list(report.loc[~report["ok"], "problem"]):
+        raise MediaError("\n".join(problems))
     return list(report["duration"])
 
 
