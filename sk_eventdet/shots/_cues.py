@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..streams import Arrays
-from ._block_matching import SKETCH_SHAPE, match_blocks
+from ._block_matching import SKETCH_SHAPE, prediction_errors, prediction_residuals
 from ._transitions import frames_at
 
 # Seconds before and after a jump at which the picture may be back to what it was.
@@ -45,7 +45,7 @@ def measure_cues(times: NDArray[np.float64], thumbnails: NDArray[np.uint8]) -> A
         # Blank pictures differ in nothing but their level.
         are_blank = np.maximum(contrast[before], contrast[after]) < BLANK_CONTRAST
         step = np.abs(brightness[after] - brightness[before])
-        return match_blocks(levelled, before, after)[0] + are_blank * step
+        return prediction_errors(levelled, before, after) + are_blank * step
 
     current = np.arange(len(times))
     previous = np.maximum(current - 1, 0)
@@ -57,7 +57,7 @@ def measure_cues(times: NDArray[np.float64], thumbnails: NDArray[np.uint8]) -> A
         "detail": detail,
         "jump": jump,
         "lasting": np.minimum(jump, bridged),
-        "drift": _drift(times, thumbnails),
+        "drift": _drift(times, levelled),
     }
 
 
@@ -91,7 +91,6 @@ def _drift(times: NDArray[np.float64], thumbnails: NDArray[np.uint8]) -> NDArray
     earlier = frames_at(times, times - DRIFT_SECONDS)
     is_followed = np.diff(times, append=np.inf) < CONTEXT_SECONDS
     later = np.maximum(frames_at(times, times + DRIFT_SECONDS), current + is_followed)
-    into = match_blocks(thumbnails, earlier, current)[1]
-    out_of = -match_blocks(thumbnails, later, current)[1]
-    lengths = np.linalg.norm(into, axis=(1, 2)) * np.linalg.norm(out_of, axis=(1, 2))
-    return (into * out_of).sum(axis=(1, 2)) / np.maximum(lengths, 1)
+    residuals = prediction_residuals(thumbnails, np.array([earlier, later]))
+    lengths = np.linalg.norm(residuals, axis=(2, 3)).prod(axis=0)
+    return -residuals.prod(axis=0).sum(axis=(1, 2)) / np.maximum(lengths, 1)

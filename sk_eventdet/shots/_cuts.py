@@ -9,7 +9,7 @@ from ._transitions import Candidate, Transition
 
 NEIGHBOUR_SECONDS = 0.5
 LEAST_NEIGHBOURS = 3  # On each side, however slow the frame rate.
-NOISE_JUMP = 1.0  # Keeps the flicker of a codec from standing out in a still scene.
+NOISE_JUMP = 1.5  # Keeps the flicker of a codec from standing out in a still scene.
 LASTING_SHARE = 0.6
 
 

@@ -7,7 +7,7 @@ from scipy.ndimage import median_filter
 from .._kernel import kernel
 from ..streams import Arrays
 from ._cues import BLANK_CONTRAST, CHANGED_LEVELS, GRADUAL_RATE
-from ._transitions import Candidate, Kind, Transition, frames_at, frames_at_rate
+from ._transitions import Candidate, Transition, frames_at, frames_at_rate
 
 HALF_WIDTH_FRAMES = (2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25, 32, 40, 50)
 
@@ -18,6 +18,7 @@ LEAST_CHANGED_SHARE = 0.35
 MAX_CORRELATION = 0.96
 FLASH_SECONDS = 0.2
 FADED_SHARE = 0.25  # Of the contrast at the clearer end.
+LEAST_FADE_STEP = 0.5  # Grey levels of contrast per frame.
 
 
 def find_dissolves(cues: Arrays) -> list[Candidate]:
@@ -30,21 +31,28 @@ def find_dissolves(cues: Arrays) -> list[Candidate]:
         scores = _blend_scores(detail, drift, half)
         for first in np.flatnonzero(scores):
             before, after = kept[[first, first + 2 * half]].tolist()
-            if kind := _kind_of_blend(cues, before, after):
-                found.append(Candidate(scores[first], Transition(before, after, kind)))
+            if _changes_scene(cues, before, after):
+                found.append(Candidate(scores[first], _named(cues["contrast"], before, after)))
     return found
 
 
-def _kind_of_blend(cues: Arrays, before: int, after: int) -> Kind | None:
-    """Name a blend, or return None if the scene stays the same."""
+def _changes_scene(cues: Arrays, before: int, after: int) -> bool:
     times, sketches = cues["times"], cues["sketch"]
     # A flash that dies away looks like a fade from white, until one looks a little further.
     wider = frames_at(times, times[[before, after]] + [-FLASH_SECONDS, FLASH_SECONDS])
-    if not (_are_unrelated(sketches[before], sketches[after]) and _are_unrelated(*sketches[wider])):
-        return None
-    contrast = cues["contrast"][before : after + 1]
-    is_faded = contrast.min() < max(BLANK_CONTRAST, FADED_SHARE * contrast[[0, -1]].max())
-    return "fade" if is_faded else "dissolve"
+    return _are_unrelated(sketches[before], sketches[after]) and _are_unrelated(*sketches[wider])
+
+
+def _named(contrast: NDArray[np.float32], before: int, after: int) -> Transition:
+    """Call a blend that meets a blank picture a fade, and follow its ramps to their ends."""
+    least = contrast[before : after + 1].min()
+    if least >= max(BLANK_CONTRAST, FADED_SHARE * max(contrast[before], contrast[after])):
+        return Transition(before, after, "dissolve")
+    while before > 0 and contrast[before - 1] > contrast[before] + LEAST_FADE_STEP:
+        before -= 1
+    while after + 1 < len(contrast) and contrast[after + 1] > contrast[after] + LEAST_FADE_STEP:
+        after += 1
+    return Transition(before, after, "fade")
 
 
 @kernel

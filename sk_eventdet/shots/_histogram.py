@@ -114,9 +114,13 @@ class HistogramShotSegmenter(Segmenter):
         change: Transition | None = None
         for frame, difference in enumerate(differences, start=1):
             if difference > high:
-                if not _is_flash(brightness, frame):
+                if _is_flash(brightness, frame):
+                    continue
+                if transitions and transitions[-1].after == frame - 1:  # A change too fast to open.
+                    transitions[-1] = Transition(transitions[-1].before, frame, "gradual")
+                else:
                     transitions.append(Transition(frame - 1, frame, "cut"))
-                    change = None
+                change = None
                 continue
             if difference > low:
                 change = Transition(change.before if change else frame - 1, frame, "gradual")

@@ -22,7 +22,7 @@ class ShotSegmenter(Segmenter):
 
     Parameters
     ----------
-    cut_ratio : float, default=1.8
+    cut_ratio : float, default=1.7
         A cut changes the picture this many times more than its neighbours within half a second
         do. Lower values find subtler jump cuts, and also frames that a recorder dropped.
     min_duration : float, default=0.2
@@ -38,7 +38,7 @@ class ShotSegmenter(Segmenter):
     """
 
     def __init__(
-        self, *, cut_ratio: float = 1.8, min_duration: float = 0.2, n_jobs: int | None = None
+        self, *, cut_ratio: float = 1.7, min_duration: float = 0.2, n_jobs: int | None = None
     ) -> None:
         self.cut_ratio = cut_ratio
         self.min_duration = min_duration

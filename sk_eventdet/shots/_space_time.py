@@ -42,8 +42,9 @@ class SpaceTimeShotSegmenter(Segmenter):
         A cut has more votes than this. The paper's value is 1/60 of a column.
     min_duration : float, default=2.0
         Candidates less than this many seconds after a cut are ignored, as in the paper.
-    canny_low, canny_high : float, default=50 and 150
-        Canny's thresholds. The paper gives none.
+    canny_low, canny_high : float, default=250 and 380
+        Canny's thresholds, in which a step of one grey level counts 4. The paper gives none.
+        With the customary 50 and 150, a slow pan already has more than 20 votes.
     n_jobs : int, default=None
         Parts of one file to read at once. None means 1, and -1 all cores.
 
@@ -66,8 +67,8 @@ class SpaceTimeShotSegmenter(Segmenter):
         step_seconds: float = 0.5,
         vote_threshold: int = 20,
         min_duration: float = 2.0,
-        canny_low: float = 50,
-        canny_high: float = 150,
+        canny_low: float = 250,
+        canny_high: float = 380,
         n_jobs: int | None = None,
     ) -> None:
         self.step_seconds = step_seconds
