@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..media import VideoDecoder
-from ..streams import Arrays, FrameStream, StreamStep, make_clips
+from ..streams import Arrays, FrameStream, Span, StreamStep, make_clips
 from ._scan import Scan
 from ._transitions import Kind, Transition
 
@@ -30,20 +30,22 @@ class Segmenter(StreamStep):
     def _transform_stream(self, stream: FrameStream) -> FrameStream:
         return replace(stream, cut_finder=self._operation(self._cut_times))
 
-    def _signal(self, stream: FrameStream) -> Arrays:
+    def _signal(self, stream: FrameStream, span: Span | None = None) -> Arrays:
         # The key leaves out the thresholds, so a search over them decodes each file once.
         scan = self._scan(type(self)()._parameter_key())
-        return scan.signal(stream, (0.0, stream.info.duration), self.n_jobs)
+        return scan.signal(stream, span or (0.0, stream.info.duration), self.n_jobs)
 
-    def _boundaries(self, stream: FrameStream) -> tuple[NDArray[np.float64], list[Kind]]:
-        """Return the time and kind of every boundary in the file."""
-        signal = self._signal(stream)
+    def _boundaries(
+        self, stream: FrameStream, span: Span | None = None
+    ) -> tuple[NDArray[np.float64], list[Kind]]:
+        """Return the time and kind of every boundary in the file, or in the blocks of a span."""
+        signal = self._signal(stream, span)
         transitions = self._decide(signal) if len(signal["times"]) > 1 else []
         times = signal["times"][[transition.boundary for transition in transitions]]
         return times, [transition.kind for transition in transitions]
 
     def _cut_times(self, stream: FrameStream) -> NDArray[np.float64]:
-        return self._boundaries(stream)[0]
+        return self._boundaries(stream, stream.span)[0]
 
     def _open(self, video: Any) -> FrameStream:
         """Return the frames of one path, `Clip` or stream, which must have pictures."""

@@ -71,7 +71,7 @@ def _opens_or_closes(
     transition: Transition, times: NDArray[np.float64], contrast: NDArray[np.float32]
 ) -> bool:
     """Whether a fade starts or ends the film, and so has a shot on one side only."""
-    sides = slice(transition.before + 1), slice(transition.after, None)
+    sides = slice(max(transition.before, 0) + 1), slice(transition.after, None)
     return transition.kind == "fade" and any(_is_brief_blank(s, times, contrast) for s in sides)
 
 

@@ -51,7 +51,8 @@ class Scan:
         return {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
 
     def _read(self, stream: FrameStream, blocks: range) -> tuple[list[Arrays], list[Span]]:
-        key = make_key(stream.file_key, self.key, self.request)
+        # A shared decoder gives no drafts, so its thumbnails differ a little.
+        key = make_key(stream.file_key, self.key, self.request, stream.player is None)
         measure = partial(self._measure_block, _Reel(stream, self.request))
         lost: list[Span] = []
         return [cached_block(stream.clip, key, number, measure, lost) for number in blocks], lost

@@ -154,6 +154,10 @@ def test_a_cut_between_plain_cards(film):
     ) == [(1, "cut")]
 
 
+def test_a_time_lapse(film):
+    assert boundaries(film(np.concatenate([scene(0, 8, 3), scene(1, 8, 3)]), 1)) == [(8, "cut")]
+
+
 def test_repeated_frames_are_no_cuts(film):
     assert boundaries(film(scene(0, 12, speed=12).repeat(5, axis=0))) == []
 
@@ -220,6 +224,12 @@ def test_boundaries_at_block_edges(long_film, segmenter):
     coarse = segmenter is ed.SpaceTimeShotSegmenter
     assert [time for time, _ in found[:3]] == ([30, 60, 90.5] if coarse else [30, 59.9, 90.1])
     assert [time for time, _ in found[3:]] == [pytest.approx(120, abs=0.5)]
+
+
+def test_a_cut_finder_can_look_at_one_block_alone(long_film):
+    steps = make_pipeline(ed.VideoDecoder(), ed.ShotSegmenter())
+    stream = steps.fit_transform([ed.Clip(long_film, 30, 60)])[0, 0]
+    assert stream.cut_finder.run(stream).tolist() == [30, 59.9]
 
 
 def test_blocks_give_the_signal_of_one_pass_and_are_measured_once(long_film, monkeypatch, tmp_path):
