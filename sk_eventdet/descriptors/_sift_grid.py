@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from .._kernel import kernel
+from .._kernel import inlined, kernel
 
 N_CELLS = 4  # Along each side of a patch.
 N_ORIENTATIONS = 8
@@ -60,29 +60,69 @@ def pyramid(grey: NDArray[np.uint8], *, cell: int, n_scales: int) -> Iterator[ND
         yield level
 
 
-def _cell_histograms(level: NDArray[np.float32], cell: int) -> NDArray[Any]:
+def _cell_histograms(level: NDArray[np.float32], cell: int) -> NDArray[np.float32]:
     """Return the orientation histogram of the cell centred on each pixel, (height, width, 8)."""
     dx = cv2.Sobel(level, cv2.CV_32F, 1, 0, ksize=1, scale=0.5)
     dy = cv2.Sobel(level, cv2.CV_32F, 0, 1, ksize=1, scale=0.5)
-    votes = _orientation_votes(*cv2.cartToPolar(dx, dy))
-    # Sharing a pixel bilinearly between cells is the same as filtering with a triangle.
-    triangle = (cell - np.abs(np.arange(1 - cell, cell))) / cell**2
-    return cv2.sepFilter2D(votes, -1, triangle, triangle, votes, borderType=cv2.BORDER_REPLICATE)
+    magnitudes, angles = cv2.cartToPolar(dx, dy)
+    cells = np.empty((*level.shape, N_ORIENTATIONS), dtype=np.float32)
+    _pool_votes(magnitudes, angles, cell, cells.reshape(len(level), -1))
+    return cells
 
 
 @kernel
-def _orientation_votes(magnitudes: NDArray[Any], angles: NDArray[Any]) -> NDArray[np.float32]:
-    """Share each gradient between its two nearest orientations."""
-    height, width = magnitudes.shape
-    votes = np.zeros((height, width, N_ORIENTATIONS), dtype=np.float32)
-    for y in range(height):
-        for x in range(width):
-            turn = angles[y, x] * np.float32(N_ORIENTATIONS / (2 * math.pi))
-            below = np.int32(turn)
-            upper_share = magnitudes[y, x] * (turn - np.float32(below))
-            votes[y, x, below & (N_ORIENTATIONS - 1)] = magnitudes[y, x] - upper_share
-            votes[y, x, (below + 1) & (N_ORIENTATIONS - 1)] = upper_share
-    return votes
+def _pool_votes(
+    magnitudes: NDArray[Any], angles: NDArray[Any], cell: int, cells: NDArray[np.float32]
+) -> None:
+    """Filter the votes with a triangle, which shares each pixel bilinearly between cells."""
+    height, n_values = cells.shape
+    reach = cell - 1
+    margin = reach * N_ORIENTATIONS
+    triangle = ((cell - np.arange(cell)) / cell**2).astype(np.float32)
+    # Only the rows within reach are kept, so they stay in the processor's cache.
+    n_recent = 2 * reach + 1
+    recent = np.zeros((n_recent, n_values), dtype=np.float32)
+    padded = np.zeros(n_values + 2 * margin, dtype=np.float32)
+    columns = padded[margin : margin + n_values]
+    for y in range(-reach, height):
+        newest = recent[(y + reach) % n_recent]
+        newest[:] = 0
+        if y + reach < height:
+            _vote(magnitudes[y + reach], angles[y + reach], newest)
+        if y < 0:
+            continue
+        _scale(recent[y % n_recent], triangle[0], columns)
+        for i in range(1, cell):
+            _add_pair(recent[(y - i) % n_recent], recent[(y + i) % n_recent], triangle[i], columns)
+        _scale(columns, triangle[0], cells[y])
+        for i in range(1, cell):
+            shift = i * N_ORIENTATIONS
+            _add_pair(padded[margin - shift :], padded[margin + shift :], triangle[i], cells[y])
+
+
+@inlined
+def _vote(magnitudes: NDArray[Any], angles: NDArray[Any], votes: NDArray[np.float32]) -> None:
+    """Share each gradient of a row between its two nearest orientations."""
+    for x in range(len(magnitudes)):
+        turn = angles[x] * np.float32(N_ORIENTATIONS / (2 * math.pi))
+        below = np.int32(turn)
+        upper_share = magnitudes[x] * (turn - np.float32(below))
+        votes[np.uintp(x * N_ORIENTATIONS + below % N_ORIENTATIONS)] = magnitudes[x] - upper_share
+        votes[np.uintp(x * N_ORIENTATIONS + (below + 1) % N_ORIENTATIONS)] = upper_share
+
+
+@inlined
+def _scale(values: NDArray[np.float32], weight: float, out: NDArray[np.float32]) -> None:
+    for i in range(len(out)):
+        out[i] = weight * values[i]
+
+
+@inlined
+def _add_pair(
+    first: NDArray[np.float32], second: NDArray[np.float32], weight: float, out: NDArray[np.float32]
+) -> None:
+    for i in range(len(out)):
+        out[i] += weight * (first[i] + second[i])
 
 
 @kernel
@@ -100,6 +140,11 @@ def _gather(
     inset = (cell + 1) // 2
     middle = inset + (N_CELLS - 1) / 2 * cell + 0.5
     patch = np.empty(N_VALUES, dtype=np.float32)
+    # Copying two values at a time halves the cost of the gathering.
+    cell_pairs, patch_pairs = (
+        cells.view(np.uint64),
+        patch.view(np.uint64).reshape(N_CELLS, N_CELLS, -1),
+    )
     count = 0
     for top in range(0, height - side + 1, step):
         for left in range(0, width - side + 1, step):
@@ -109,8 +154,8 @@ def _gather(
                         np.uintp(top + inset + row * cell),
                         np.uintp(left + inset + column * cell),
                     )
-                    for o in range(N_ORIENTATIONS):
-                        patch[(row * N_CELLS + column) * N_ORIENTATIONS + o] = cells[y, x, o]
+                    for pair in range(N_ORIENTATIONS // 2):
+                        patch_pairs[row, column, pair] = cell_pairs[y, x, pair]
 
             contrast = energy = np.float32(0)
             for i in range(N_VALUES):

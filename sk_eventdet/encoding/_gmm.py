@@ -13,9 +13,16 @@ from ._posteriors import add_posterior_moments
 
 BLOCK_ROWS = 512  # The costs of one block stay in the processor's cache.
 
-# Rows per component and number of steps in each stage of EM. Early steps move the components
-# far, so a part of the sample serves; the last stage takes all of it.
-EM_SCHEDULE = ((128, 10), (256, 10), (512, 10), (math.inf, 10))
+# The stages of EM: rows per component, number of steps, and stride. Early steps move the
+# components far, so a part of the sample serves. EM creeps, and any stride under 2 still
+# converges, so all steps but the first and last few go further than it suggests.
+EM_SCHEDULE = (
+    (256, 2, 1.0),
+    (256, 12, 1.8),
+    (512, 14, 1.8),
+    (math.inf, 24, 1.8),
+    (math.inf, 2, 1.0),
+)
 MIN_STAGE_ROWS = 8192
 MIN_SUPPORT = 0.5  # A component that explains fewer rows than this is empty.
 MIN_RELATIVE_VARIANCE = 1e-6  # Of the widest column; what a constant column is given.
@@ -48,11 +55,12 @@ def fit_mixture(
         means,
         np.full_like(means, 0.01 * spread.mean()),
     )
-    for rows_per_component, n_steps in EM_SCHEDULE:
+    for rows_per_component, n_steps, stride in EM_SCHEDULE:
         rows = X[: int(min(len(X), max(rows_per_component * n_components, MIN_STAGE_ROWS)))]
         groups = np.zeros(len(rows), dtype=np.intp)
         for _ in range(n_steps):
-            mixture = _maximise(mixture_statistics(rows, mixture, groups, 1)[0], mixture, floor)
+            (statistics,) = mixture_statistics(rows, mixture, groups, 1)
+            mixture = _maximise(statistics, mixture, floor, stride)
     return mixture
 
 
@@ -89,13 +97,14 @@ def _column_variances(X: NDArray[np.float32]) -> NDArray[np.float64]:
 
 
 def _maximise(
-    statistics: NDArray[np.float32], mixture: Mixture, floor: NDArray[np.float64]
+    statistics: NDArray[np.float32], mixture: Mixture, floor: NDArray[np.float64], stride: float
 ) -> Mixture:
     """Take EM's M step, and give each empty component half of the most spread-out one."""
     support = statistics[:, 0].astype(np.float64)
     shifts, squares = np.hsplit(statistics[:, 1:] / np.maximum(support, MIN_SUPPORT)[:, None], 2)
-    means = mixture.means + shifts
-    variances = np.maximum(squares - shifts**2, floor)
+    means = mixture.means + stride * shifts
+    growth = np.maximum(squares - shifts**2, floor) / mixture.variances
+    variances = np.maximum(mixture.variances * growth**stride, floor)
     for empty in np.flatnonzero(support < MIN_SUPPORT):
         scatter = support[:, None] * (variances - floor + 1e-9 * floor)
         donor, axis = np.unravel_index(scatter.argmax(), scatter.shape)
@@ -132,5 +141,5 @@ def _powers(X: NDArray[np.float32], origin: NDArray[np.float32]) -> NDArray[np.f
         for d in range(n_features):
             x = X[row, d] - origin[d]
             powers[row, 1 + d] = x
-            powers[row, 1 + n_features + d] = x * x
+            powers[row, np.uintp(1 + n_features + d)] = x * x
     return powers
