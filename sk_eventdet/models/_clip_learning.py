@@ -13,8 +13,8 @@ from ..streams import Span, object_array, report_loss
 from ._background import event_classes
 from ._branch import fit_branch
 from ._films import Film, nested_estimators
+from ._outputs import Outputs
 from ._targets import Floats, read_targets
-from ._window_scores import Outputs
 
 NOTHING_SEEN = (
     "The classifier sees nothing in the events, or nothing outside them: those rows are all NaN. "

@@ -26,17 +26,19 @@ from ._event_rules import (
     learn_refinement,
     learn_rules,
     make_rules,
+    share_at_cuts,
     short_duration,
 )
 from ._events import keep_events, list_events
-from ._films import Film, find_shots, lay_windows, open_films
+from ._films import Film, find_shots, lay_windows, open_films, segment, split_at
+from ._outputs import Outputs
 from ._per_label import PerLabel, check_per_label, per_label
 from ._targets import Floats
 from ._thresholds import EVEN_ODDS, choose_threshold
 from ._timelines import make_timeline
 from ._training_windows import TrainingWindows
 from ._window_learning import calibrate, learn_from_windows, plain_calibration, score_as_given
-from ._window_scores import Outputs, score_windows
+from ._window_scores import searching_turns, walk_films
 
 Tables = NDArray[np.object_]
 
@@ -63,8 +65,8 @@ class SegmentDetector(MetaEstimatorMixin, BaseEstimator):
     segmenter : shot segmenter, default=None
         Finds the cuts, which no window then crosses. By default windows slide over the film.
     window : float, default=None
-        Seconds. A shorter shot is scored whole. By default the length of a short training event
-        or clip, within 1 to 2 s.
+        Seconds. A shorter shot is scored whole. By default 1 to 2 s: half of a short training
+        event or clip, or all of it where events start and end at cuts.
     stride : float, default=None
         Seconds between windows. By default a quarter of one, and less for shorter events.
     time_step : float, default=0.1
@@ -226,8 +228,7 @@ class SegmentDetector(MetaEstimatorMixin, BaseEstimator):
     def score_timeline(self, X: Any) -> Tables:
         """Return for each film a table with the ``score`` of each label at every ``time_step``."""
         check_is_fitted(self, "thresholds_")
-        films = self._lay_windows(open_films(X, self.classifier_))
-        return self._timelines(films, *self._score_films(films))
+        return self._timelines(*self._score_films(open_films(X, self.classifier_)))
 
     def find_events(self, timelines: Any, threshold: PerLabel = None) -> Tables:
         """Return what `predict` would for these timelines, without reading any film again.
@@ -263,9 +264,14 @@ class SegmentDetector(MetaEstimatorMixin, BaseEstimator):
             outputs = read_outputs(self.classifier.estimator, self.background, labels)
             labels = outputs.labels
         spans = {label: label_spans(tables, label) for label in labels}
-        rules = {label: learn_rules(own) for label, own in spans.items()}
-        self._plan(rules, min(map(short_duration, spans.values())))
-        films = self._lay_windows(streams, tables)
+        self._set_rules({label: learn_rules(own) for label, own in spans.items()})
+        shots = find_shots(segment(streams, self.segmenter), self.n_jobs)
+        shortest = min(spans.values(), key=short_duration)
+        self._set_windows(short_duration(shortest), share_at_cuts(shortest, shots))
+        films = [
+            Film(stream.clip, stream.span, own, lay_windows(own, self.window_, self.stride_))
+            for stream, own in zip(streams, map(counted_shots, shots, tables), strict=True)
+        ]
         windows = TrainingWindows.label(films, tables, labels)
         if is_frozen:
             learned = score_as_given(self.classifier.estimator, outputs, windows, self.n_jobs)
@@ -302,9 +308,7 @@ class SegmentDetector(MetaEstimatorMixin, BaseEstimator):
         self._refuse_limits()
         self._wrap(fit_to_clips(self.classifier, clips, y, self.background), duration)
         if quiet:
-            films = self._lay_windows(quiet)
-            evidence, lost = self._score_films(films)
-            mined = hardest_windows(films, evidence, lost, len(clips) // 2)
+            mined = hardest_windows(*self._score_films(quiet), count=len(clips) // 2)
             self._wrap(fit_to_clips(self.classifier, clips, y, self.background, mined), duration)
 
     def _wrap(self, classifier: Any, duration: float) -> None:
@@ -313,51 +317,51 @@ class SegmentDetector(MetaEstimatorMixin, BaseEstimator):
         outputs = read_outputs(classifier, self.background)
         # A long clip says only that an event lies somewhere in it.
         duration = min(duration, USUAL_DURATION)
-        self._plan({label: make_rules(duration) for label in outputs.labels}, duration)
+        self._set_rules({label: make_rules(duration) for label in outputs.labels})
+        self._set_windows(duration)
         self._keep(classifier, outputs)
         self.calibration_ = plain_calibration(classifier, len(self.labels_))
         self.thresholds_ = dict.fromkeys(self.labels_, EVEN_ODDS) | self._given("threshold")
 
-    def _plan(self, rules: dict[Any, dict[str, float]], shortest: float) -> None:
-        """Set the labels, windows and rules. Parameters overrule what the events suggest."""
-        vars(self).pop("thresholds_", None)  # A fit that fails from here on leaves no mixed state.
+    def _set_rules(self, rules: dict[Any, dict[str, float]]) -> None:
+        """Set the labels and their rules. Parameters overrule what the events suggest."""
+        vars(self).pop("thresholds_", None)  # A fit that fails from here on leaves it unfitted.
         self.labels_, self.rules_ = list(rules), rules
-        self.window_ = float(self.window or choose_window(shortest))
-        self.stride_ = float(self.stride or choose_stride(self.window_, shortest, self.time_step))
-        if self.stride_ > self.window_:
-            raise ValueError(
-                f"stride must be at most the window, {self.window_} s, or time would go unseen, "
-                f"got {self.stride_}."
-            )
         for name in RULE_NAMES:
             for label, seconds in self._given(name).items():
-                self.rules_[label][name] = seconds
+                rules[label][name] = seconds
         for name in ("refine", "threshold", "min_precision", "max_false_alarms_per_hour"):
             self._given(name)  # A misspelt label fails before the slow work.
+
+    def _set_windows(self, duration: float, at_cuts: float = 0.0) -> None:
+        window = self.window or max(choose_window(duration, at_cuts), self.stride or 0)
+        self.window_ = float(window)
+        self.stride_ = float(self.stride or choose_stride(window, duration, self.time_step))
 
     def _keep(self, classifier: Any, outputs: Outputs) -> None:
         self.classifier_ = classifier
         self.event_classes_, self.multilabel_ = list(outputs.events), outputs.multilabel
 
-    def _lay_windows(
-        self, streams: list[FrameStream], tables: Sequence[pd.DataFrame] = ()
-    ) -> list[Film]:
-        shots = find_shots(streams, self.segmenter, self.n_jobs)
-        if tables:
-            shots = list(map(counted_shots, shots, tables))
-        lay = partial(lay_windows, length=self.window_, stride=self.stride_)
-        return list(map(lay, streams, shots))
-
-    def _score_films(self, films: list[Film]) -> tuple[list[Floats], list[Any]]:
-        """Return each film's (n_windows, n_labels) evidence and its lost seconds."""
+    def _score_films(
+        self, streams: list[FrameStream]
+    ) -> tuple[list[Film], list[Floats], list[Any]]:
+        """Return the films, the (n_windows, n_labels) evidence in each, and its lost seconds."""
         outputs = Outputs(self.classifier_.classes_, self.event_classes_, self.multilabel_)
-        scores, lost = score_windows(
-            partial(outputs.score, self.classifier_),
-            [film.clip for film in films],
-            [film.windows for film in films],
-            self.n_jobs,
-        )
-        return [outputs.evidence(np.concatenate(batches)) for batches in scores], lost
+        streams = segment(streams, self.segmenter)
+        turns = [searching_turns(stream, self.window_, self.stride_) for stream in streams]
+        clips = [stream.clip for stream in streams]
+        walks = walk_films(partial(outputs.score, self.classifier_), clips, turns, self.n_jobs)
+        films = [
+            Film(
+                each.clip,
+                each.span,
+                split_at(each.span, np.array(walk.cuts)),
+                np.array(walk.windows),
+            )
+            for each, walk in zip(streams, walks, strict=True)
+        ]
+        evidence = [outputs.evidence(np.concatenate(walk.scores)) for walk in walks]
+        return films, evidence, [walk.lost for walk in walks]
 
     def _timelines(self, films: list[Film], evidence: Sequence[Floats], lost: list[Any]) -> Tables:
         slopes, offsets = self.calibration_.T
@@ -391,6 +395,8 @@ class SegmentDetector(MetaEstimatorMixin, BaseEstimator):
             )
         for name in ("window", "stride"):
             check_number(self, name, at_least=0.01, optional=True)
+        if self.window and self.stride:  # A longer stride would leave time unseen.
+            check_number(self, "stride", above=0, at_most=self.window)
         check_number(self, "time_step", at_least=0.01)
         check_number(self, "iou", at_least=0, at_most=1)
         check_number(self, "cv", at_least=2, whole=True)

@@ -10,8 +10,9 @@ from ..metrics import overlapping_pairs
 from ._events import NO_REFINEMENT, refine
 from ._targets import Floats
 
-# A window must hold whole tracks, which last 0.7 s. Longer ones than this blur the boundaries.
+# A window must hold whole tracks, which last 0.7 s.
 WINDOW_RANGE = (1.0, 2.0)
+NEAR_CUT_SECONDS = 0.3
 STRIDES_PER_WINDOW = 4
 STRIDES_PER_EVENT = 3
 SHORT, SHORTEST = 0.25, 0.05  # Quantiles of the lengths of events and gaps.
@@ -35,22 +36,34 @@ def short_duration(spans: Sequence[Floats]) -> float:
     return float(np.quantile(lengths, SHORT)) if len(lengths) else USUAL_DURATION
 
 
-def choose_window(duration: float) -> float:
-    """Return the length of the windows for events as short as this."""
-    return round(float(np.clip(duration, *WINDOW_RANGE)), 1)
+def share_at_cuts(spans: Sequence[Floats], shots: Sequence[Floats]) -> float:
+    """Return the share of the events' starts and ends that lie at a cut."""
+    edges = [np.add.outer(own.ravel(), [-NEAR_CUT_SECONDS, NEAR_CUT_SECONDS]) for own in spans]
+    cuts = [np.repeat(own[1:, :1], 2, axis=1) for own in shots]
+    met = [np.unique(overlapping_pairs(*film)[0]) for film in zip(edges, cuts, strict=True)]
+    return sum(map(len, met)) / max(1, sum(map(len, edges)))
+
+
+def choose_window(duration: float, at_cuts: float = 0.0) -> float:
+    """Return the length of the windows for events as short as this.
+
+    A longer window sees more, but blurs every boundary that no cut marks.
+    """
+    return round(float(np.clip(duration * (1 + at_cuts) / 2, *WINDOW_RANGE)), 1)
 
 
 def choose_stride(window: float, duration: float, time_step: float) -> float:
     """Return a stride that is fine enough to place events as short as this."""
-    return max(min(window / STRIDES_PER_WINDOW, duration / STRIDES_PER_EVENT), time_step)
+    fine = min(window / STRIDES_PER_WINDOW, duration / STRIDES_PER_EVENT)
+    return min(max(round(fine, 3), time_step), window)
 
 
 def make_rules(duration: float, shortest: float = np.inf, gap: float = np.inf) -> dict[str, float]:
     """Return rules for events of this length that spare the shortest one and the smallest gap."""
     return {
         "duration": duration,
-        "smoothing": min(SMOOTHING * duration, shortest, gap),
-        "merge_gap": min(MERGE_GAP * duration, gap / 2),
+        "smoothing": min(SMOOTHING * duration, shortest, gap / 2),
+        "merge_gap": min(MERGE_GAP * duration, gap / 4),
         "min_duration": min(MIN_DURATION * duration, shortest / 2),
         **NO_REFINEMENT,
     }
@@ -83,7 +96,9 @@ def learn_refinement(
     # An event shorter than a window comes out as a bump whose width says little about its own.
     if np.median(np.diff(wanted)) < window:
         rules["stretch"] = min(1.0, float(np.median(np.diff(wanted) / np.diff(got))))
-    rules["start_shift"], rules["end_shift"] = np.median(wanted - refine(got, rules), 0).tolist()
+    # Each end moves only as far as two matches in three agree.
+    shifts = np.clip(0, *np.quantile(wanted - refine(got, rules), [1 / 3, 2 / 3], axis=0))
+    rules["start_shift"], rules["end_shift"] = shifts.tolist()
     return rules
 
 

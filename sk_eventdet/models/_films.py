@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,23 +11,23 @@ from sklearn.base import BaseEstimator, clone
 from ..media import VideoDecoder
 from ..metrics import overlapping_pairs
 from ..streams import Clip, FrameStream, Span, Workspace, make_clips, run_jobs
-from ._targets import Floats, Rows
+from ._targets import Floats
 
-# A shot this much longer than a window, in strides, is still scored in one piece.
+# Windows closer than this many strides would be near copies.
 SLACK_STRIDES = 0.5
 # Shorter leftovers, between a cut and an ignored span say, hold no frame.
 MIN_SHOT_SECONDS = 0.01
+TIME_DECIMALS = 6
 
 
 @dataclass(frozen=True, eq=False)
 class Film:
-    """A clip with the (n, 2) windows to score, in order of time, and the shot of each."""
+    """A clip with its shots and its windows, each an (n, 2) array in order of time."""
 
     clip: Clip
     span: Span
     shots: Floats
     windows: Floats
-    shot_numbers: Rows
 
 
 def open_films(X: Any, classifier: Any) -> list[FrameStream]:
@@ -38,16 +38,24 @@ def open_films(X: Any, classifier: Any) -> list[FrameStream]:
     return list(next(decoders, VideoDecoder()).transform(clips)[:, 0])
 
 
-def find_shots(streams: Sequence[FrameStream], segmenter: Any, n_jobs: int | None) -> list[Floats]:
-    """Return each film's shots. Without a segmenter, a film is one shot."""
-    if segmenter is not None and streams:
-        segmenter = clone(segmenter)
-        if len(streams) == 1 and segmenter.get_params().get("n_jobs", 0) is None:
-            segmenter.set_params(n_jobs=n_jobs)
-        # The workspace swallows this pass's losses: scoring meets them again, and warns.
-        quiet = [FrameStream(each.clip.within(Workspace()), each.reader) for each in streams]
-        streams = list(segmenter.fit_transform(quiet)[:, 0])
-    return list(run_jobs(FrameStream.shots, streams, n_jobs, "Shots"))
+def segment(streams: Sequence[FrameStream], segmenter: Any) -> list[FrameStream]:
+    """Tell the streams how to find their cuts. Without a segmenter, a film is one shot."""
+    if segmenter is None or not streams:
+        return list(streams)
+    return list(clone(segmenter).fit_transform(streams)[:, 0])
+
+
+def find_shots(streams: Sequence[FrameStream], n_jobs: int | None) -> list[Floats]:
+    """Return each film's shots, from one pass over all of it."""
+    # The workspace swallows this pass's losses: scoring meets them again, and warns.
+    quiet = [replace(stream, clip=stream.clip.within(Workspace())) for stream in streams]
+    return list(run_jobs(FrameStream.shots, quiet, n_jobs, "Shots"))
+
+
+def split_at(span: Span, cuts: Floats) -> Floats:
+    """Return the shots into which some sorted cuts divide a span."""
+    inner = cuts[(cuts > span[0] + MIN_SHOT_SECONDS) & (cuts < span[1] - MIN_SHOT_SECONDS)]
+    return np.column_stack([[span[0], *inner], [*inner, span[1]]])
 
 
 def trim_shots(shots: Floats, kept: Floats) -> Floats:
@@ -58,18 +66,20 @@ def trim_shots(shots: Floats, kept: Floats) -> Floats:
     return np.column_stack([starts, ends])[ends - starts >= MIN_SHOT_SECONDS]
 
 
-def lay_windows(stream: FrameStream, shots: Floats, length: float, stride: float) -> Film:
-    """Cover each shot with windows from its start on. The last one ends where the shot does."""
-    windows, numbers = [np.empty((0, 2))], [np.empty(0, np.intp)]
-    for number, (start, end) in enumerate(shots.tolist()):
-        n_strides = math.ceil((end - start - length) / stride - SLACK_STRIDES)
-        spans = np.array([[start, end]])
-        if n_strides > 0:
-            starts = np.append(start + stride * np.arange(n_strides), end - length)
-            spans = np.column_stack([starts, starts + length])
-        windows.append(spans)
-        numbers.append(np.full(len(spans), number))
-    return Film(stream.clip, stream.span, shots, np.vstack(windows), np.concatenate(numbers))
+def lay_windows(shots: Floats, length: float, stride: float) -> Floats:
+    """Cover each shot with windows: one at each end, and those on the file's grid in between.
+
+    So a window depends only on the cuts near it, wherever the reading of a film starts.
+    """
+    windows, slack = [np.empty((0, 2))], SLACK_STRIDES * stride
+    for start, end in shots.tolist():
+        if end - start <= length + slack:
+            windows.append(np.array([[start, end]]))
+        else:
+            first, last = (start + slack) / stride, (end - length - slack) / stride
+            grid = stride * np.arange(math.ceil(first), math.ceil(last))
+            windows.append(np.array([start, *grid, end - length])[:, None] + (0, length))
+    return np.vstack(windows).round(TIME_DECIMALS)
 
 
 def nested_estimators(holder: Any) -> Iterator[Any]:

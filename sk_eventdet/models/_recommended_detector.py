@@ -22,7 +22,7 @@ def make_event_detector(
     classifier : estimator, default=None
         Scores short clips. By default `make_event_classifier`.
     segmenter : shot segmenter, None or "default", default="default"
-        By default `ShotSegmenter`. None slides windows over cuts, and saves one pass over footage
+        By default `ShotSegmenter`. None slides windows over cuts, and saves some time on footage
         that has none, such as a fixed camera's.
     random_state : int, default=0
         Seeds the default classifier.
@@ -47,5 +47,5 @@ def make_event_detector(
     if classifier is None:
         classifier = make_event_classifier(random_state=random_state, n_jobs=n_jobs)
     if segmenter == "default":
-        segmenter = ShotSegmenter()
+        segmenter = ShotSegmenter(n_jobs=n_jobs)
     return SegmentDetector(classifier, segmenter=segmenter, n_jobs=n_jobs, **params)

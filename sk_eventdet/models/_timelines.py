@@ -10,10 +10,8 @@ from scipy.special import expit
 
 from ..metrics import UNSCORED, covered_seconds, intersect_intervals, subtract_intervals
 from ..streams import TIME_TOLERANCE, Span
-from ._films import MIN_SHOT_SECONDS, Film
+from ._films import MIN_SHOT_SECONDS, TIME_DECIMALS, Film
 from ._targets import Floats
-
-TIME_DECIMALS = 6
 
 
 def make_timeline(
@@ -28,9 +26,9 @@ def make_timeline(
     ticks = ticks[covered_seconds(ticks, readable) > np.diff(ticks)[:, 0] / 2]
     tables = []
     if len(ticks):
-        middles, shots = film.windows.mean(axis=1), np.arange(len(film.shots))
-        earliest = middles[np.searchsorted(film.shot_numbers, shots)]
-        latest = middles[np.searchsorted(film.shot_numbers, shots, side="right") - 1]
+        middles = film.windows.mean(axis=1)
+        own = np.searchsorted(middles, film.shots) - (0, 1)  # Each shot's first and last window.
+        earliest, latest = middles[own.clip(0, len(middles) - 1)].T
         times = ticks.mean(axis=1)
         shot = np.searchsorted(film.shots[1:, 0], times, side="right")
         times = times.clip(earliest[shot], latest[shot])

@@ -12,8 +12,8 @@ from ..metrics import covered_seconds, overlapping_pairs
 from ..streams import Clip, Workspace, clip_groups, object_array
 from ._event_rules import label_spans
 from ._films import Film
+from ._outputs import Outputs
 from ._targets import Floats, Rows
-from ._window_scores import Outputs
 
 Flags = NDArray[np.bool_]
 

@@ -17,9 +17,10 @@ from ._clip_learning import NOTHING_SEEN
 from ._films import nested_estimators
 from ._fusion import LateFusionClassifier
 from ._named_branches import DROP
+from ._outputs import Outputs, fuse, sole_step
 from ._targets import Floats, Rows, read_targets
 from ._training_windows import TrainingWindows
-from ._window_scores import Outputs, Scorer, fuse, score_windows, sole_step
+from ._window_scores import Scorer, given_turns, walk_films
 
 VALUE_BYTES = 4
 GRAM_BYTES = 16  # For each pair of rows, in a kernel SVM.
@@ -129,5 +130,6 @@ def _score_rows(
     scorer: Scorer, windows: TrainingWindows, rows: Rows, n_jobs: int | None
 ) -> tuple[Floats, list[list[Span]]]:
     clips = [film.clip for film in windows.films]
-    scores, lost = score_windows(scorer, clips, windows.by_film(windows.spans[rows], rows), n_jobs)
-    return np.concatenate([batch for film in scores for batch in film]), lost
+    turns = list(map(given_turns, windows.by_film(windows.spans[rows], rows)))
+    walks = walk_films(scorer, clips, turns, n_jobs)
+    return np.concatenate([each for walk in walks for each in walk.scores]), [w.lost for w in walks]

@@ -1,128 +1,129 @@
-"""Scoring the windows of films block by block, so that memory stays flat."""
+"""Scoring the windows of films block by block, in one decode and with flat memory."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from itertools import pairwise
 
 import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import NDArray
-from scipy.special import logsumexp
-from sklearn.pipeline import Pipeline
 
+from ..metrics import intersect_intervals
 from ..streams import (
     BLOCK_SECONDS,
     TIME_TOLERANCE,
     Clip,
+    FrameStream,
+    Player,
     Span,
     Workspace,
+    block_numbers,
     object_array,
     progress,
     run_jobs,
 )
-from ._branch import score_branch
-from ._fusion import ABSENT_MARGIN, LateFusionClassifier
+from ._films import lay_windows, split_at
 from ._targets import Floats
 
 Scorer = Callable[[NDArray[np.object_]], Floats]
+# One turn of the walk through a film: given the film, it returns cuts and the windows to score.
+Turn = Callable[[Clip], tuple[Floats, Floats]]
 
 # A batch's encoded rows are all in memory at once, at up to 0.5 MB each.
 MAX_BATCH_WINDOWS = 128
+# The footage on either side of a cut that a segmenter gets to judge it by, at least.
+CONTEXT_SECONDS = 5.0
 
 
-@dataclass(frozen=True)
-class Outputs:
-    """How to read a classifier: its classes, and which of them are events."""
+@dataclass(frozen=True, eq=False)
+class Walk:
+    """What was found in a film, or in a stretch of it. ``scores`` has one array per batch."""
 
-    classes: NDArray[Any]
-    events: Sequence[int]
-    multilabel: bool
-
-    @property
-    def labels(self) -> list[Any]:
-        return self.classes[self.events].tolist()
-
-    @property
-    def n_columns(self) -> int:
-        return 1 if len(self.classes) == 2 and not self.multilabel else len(self.classes)
-
-    def score(self, classifier: Any, clips: NDArray[np.object_]) -> Floats:
-        """Return the (n, n_columns) scores of clips, NaN where the classifier can see nothing."""
-        if isinstance(fusion := sole_step(classifier), LateFusionClassifier):
-            scores = fusion.branch_scores(clips)
-            return fuse(fusion, scores.reshape(len(clips), -1, self.n_columns))
-        return score_branch(classifier, clips, self.classes, self.n_columns)
-
-    def evidence(self, scores: Floats) -> Floats:
-        """Return each event's score against all other classes, or NaN where there is none."""
-        known = np.nan_to_num(scores, nan=-ABSENT_MARGIN)
-        if self.n_columns == 1:
-            known = np.hstack([-known, known])
-        elif not self.multilabel:
-            rivals = [logsumexp(np.delete(known, c, axis=1), axis=1) for c in range(self.n_columns)]
-            known = known - np.column_stack(rivals)
-        return np.where(np.isnan(scores).all(axis=1, keepdims=True), np.nan, known[:, self.events])
+    cuts: list[float]
+    windows: list[list[float]]
+    scores: list[Floats]
+    lost: list[Span]
 
 
-def sole_step(classifier: Any) -> Any:
-    """Look through Pipelines that hold a single step."""
-    while isinstance(classifier, Pipeline) and len(classifier) == 1:
-        classifier = classifier[0]
-    return classifier
+def given_turns(windows: Floats) -> list[Turn]:
+    """Group known windows by the block in which they end, so that each turn reads one new block."""
+    blocks = (windows[:, 1] - TIME_TOLERANCE) // BLOCK_SECONDS
+    groups = np.split(windows, np.flatnonzero(np.diff(blocks)) + 1)
+    return [partial(_given_turn, group) for group in groups if len(group)]
 
 
-def fuse(fusion: LateFusionClassifier, branch_scores: Floats) -> Floats:
-    """Return the fused scores, but NaN for rows that no branch could see."""
-    return np.where(np.isnan(branch_scores).all(axis=1), np.nan, fusion.fuse_scores(branch_scores))
+def searching_turns(stream: FrameStream, length: float, stride: float) -> list[Turn]:
+    """Return turns that find the cuts as they go, each as far as one new block lets it."""
+    edges = np.array(block_numbers(stream.span)[1:]) * BLOCK_SECONDS - CONTEXT_SECONDS - stride
+    ranges = pairwise([-np.inf, *edges[edges > stream.span[0]].tolist(), np.inf])
+    return [partial(_searching_turn, stream, length, stride, ends) for ends in ranges]
 
 
-def score_windows(
-    scorer: Scorer, clips: Sequence[Clip], windows: Sequence[Floats], n_jobs: int | None
-) -> tuple[list[list[Floats]], list[list[Span]]]:
-    """Return for each film its windows' scores, in batches, and the seconds found lost.
+def walk_films(
+    scorer: Scorer, clips: Sequence[Clip], turns: Sequence[list[Turn]], n_jobs: int | None
+) -> list[Walk]:
+    """Take each film's turns, and score their windows.
 
-    Each worker walks through one long stretch, since a window at a block's edge needs the block
-    before it, which that worker then still has in memory.
+    Each worker takes one long stretch, since a turn needs what the one before it left in memory.
     """
-    batches = [_batches(spans) for spans in windows]
-    share = sum(map(len, batches)) / effective_n_jobs(n_jobs)
+    share = sum(map(len, turns)) / effective_n_jobs(n_jobs)
     owners, stretches = [], []
-    for film, own in enumerate(batches):
+    for film, own in enumerate(turns):
         if own:
             n_stretches = min(len(own), max(1, round(len(own) / share)))
             for numbers in np.array_split(range(len(own)), n_stretches):
                 owners.append(film)
                 stretches.append((clips[film], [own[number] for number in numbers]))
 
-    scores: list[list[Floats]] = [[] for _ in clips]
-    lost: list[list[Span]] = [[] for _ in clips]
+    walks = [Walk([], [], [], []) for _ in clips]
     title = "Scoring" if len(stretches) > effective_n_jobs(n_jobs) else None
-    results = run_jobs(partial(_score_stretch, scorer), stretches, n_jobs, title)
-    for film, (found, damage) in zip(owners, results, strict=True):
-        scores[film] += found
-        lost[film] += damage
-    return scores, lost
+    results = run_jobs(partial(_walk_stretch, scorer), stretches, n_jobs, title)
+    for film, walk in zip(owners, results, strict=True):
+        for name, found in vars(walk).items():
+            getattr(walks[film], name).extend(found)
+    return walks
 
 
-def _batches(windows: Floats) -> list[Floats]:
-    """Group windows by the block in which they end, so that each batch reads one new block."""
-    blocks = (windows[:, 1] - TIME_TOLERANCE) // BLOCK_SECONDS
-    return [
-        group[first : first + MAX_BATCH_WINDOWS]
-        for group in np.split(windows, np.flatnonzero(np.diff(blocks)) + 1)
-        for first in range(0, len(group), MAX_BATCH_WINDOWS)
-    ]
+def _walk_stretch(scorer: Scorer, stretch: tuple[Clip, list[Turn]]) -> Walk:
+    clip, turns = stretch
+    workspace = Workspace(keep_rows=False, player=_rehearse(scorer, clip))
+    clip, walk = clip.within(workspace), Walk([], [], [], [])
+    for turn in progress(turns, len(turns), "Scoring"):
+        cuts, windows = turn(clip)
+        walk.cuts.extend(cuts.tolist())
+        walk.windows.extend(windows.tolist())
+        for first in range(0, len(windows), MAX_BATCH_WINDOWS):
+            batch = windows[first : first + MAX_BATCH_WINDOWS].tolist()
+            walk.scores.append(scorer(object_array(clip.during(*window) for window in batch)))
+    lost = intersect_intervals(
+        workspace.lost.get(clip.name, []), (clip.start or 0, clip.end or np.inf)
+    )
+    walk.lost.extend(lost.tolist())
+    return walk
 
 
-def _score_stretch(
-    scorer: Scorer, stretch: tuple[Clip, list[Floats]]
-) -> tuple[list[Floats], list[Span]]:
-    clip, batches = stretch
-    workspace = Workspace(keep_rows=False)
-    clip = clip.within(workspace)
-    scores = [
-        scorer(object_array(clip.during(start, end) for start, end in batch.tolist()))
-        for batch in progress(batches, len(batches), "Scoring")
-    ]
-    return scores, workspace.lost.get(clip.name, [])
+def _rehearse(scorer: Scorer, clip: Clip) -> Player:
+    """Return a player that knows from the start which pictures the classifier will ask for."""
+    trial, start = Player(trial=True), clip.start or 0.0
+    opening = clip.during(start, start + 1).without_cache().within(Workspace(player=trial))
+    scorer(object_array([opening]))
+    return Player(trial.requests)
+
+
+def _given_turn(windows: Floats, clip: Clip) -> tuple[Floats, Floats]:
+    return np.empty(0), windows
+
+
+def _searching_turn(
+    stream: FrameStream, length: float, stride: float, ends: Span, clip: Clip
+) -> tuple[Floats, Floats]:
+    """Return the cuts in a range of time, and the windows that end in it."""
+    (start, end), margin = stream.span, CONTEXT_SECONDS + stride
+    near = max(start, ends[0] - length - margin), min(end, ends[1] + margin)
+    cuts = np.empty(0)
+    if stream.cut_finder is not None and stream.is_present:
+        cuts = stream.cut_finder.run(FrameStream(clip.during(*near), stream.reader))
+    windows = lay_windows(split_at(near, cuts), length, stride)
+    is_own = (ends[0] < windows[:, 1]) & (windows[:, 1] <= ends[1])
+    return cuts[(ends[0] < cuts) & (cuts <= ends[1])], windows[is_own]

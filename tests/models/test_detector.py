@@ -246,7 +246,9 @@ def test_a_fusion_learns_its_weights_from_the_same_folds(film):
 def test_training_rows_are_bounded_by_bytes_and_rare_events_are_kept(film):
     rare = table((50, 52.5, "fight"))
     model = make_pipeline(Watch(n_columns=5000), ed.LinearSVM())
-    detector = ed.SegmentDetector(model, max_bytes=1e6).fit([film(rare), film(rare)], [rare] * 2)
+    detector = ed.SegmentDetector(model, window=2, max_bytes=1e6).fit(
+        [film(rare), film(rare)], [rare] * 2
+    )
     assert max(map(len, Watch.fits)) == 1e6 // (4 * 5000)
     assert sum(49.4 < clip.start < 51.1 for clip in Watch.fits[-1]) == 8
     assert detector.score([film(FIGHTS)], [FIGHTS]) == 1
@@ -375,7 +377,7 @@ def test_workers_threads_and_pickles_give_the_same_timeline(film, fitted):
         ({}, [table((0, SECONDS, "fight"))], "windows without it"),
         ({}, [table((4000, 5000, "fight"))], "row 0: the event ends at 5000.0 s"),
         ({}, None, "requires y"),
-        ({"stride": 5}, [FIGHTS], "stride must be at most the window"),
+        ({"window": 2, "stride": 5}, [FIGHTS], "stride must be a number above 0 and at most 2"),
         ({"threshold": 2}, [FIGHTS], "from 0 to 1"),
         ({"min_precision": {"fihgt": 0.9}}, [FIGHTS], "but the labels are"),
         ({"min_precision": 0.9}, ["fight"], "annotated films"),
