@@ -1,4 +1,5 @@
 from ._check import check_videos as check_videos
+from ._cut import cut_clip as cut_clip
 from ._decoders import AudioDecoder as AudioDecoder
 from ._decoders import VideoDecoder as VideoDecoder
 from ._errors import MediaError as MediaError

@@ -15,8 +15,6 @@ from ._demuxer import Demuxer
 from ._limits import Limits
 from ._probe import probe
 
-VERSION = 1  # Raise it when decoded values change, which retires cached descriptors.
-
 # AAC and AC-3 synthesise noise from a generator that runs on from wherever decoding began. So
 # sound is decoded in fixed pages, each by a new decoder, and a sample never depends on the span.
 # Pages begin a little before the streams' blocks, to cover a block's lead-in.
@@ -34,6 +32,7 @@ class _Run:
 
     start: float
     form: tuple[int, str, str]
+    n_frames: int = 0
     fifo: av.AudioFifo = field(default_factory=av.AudioFifo)
 
     @property
@@ -50,7 +49,7 @@ class SoundReader:
 
     @property
     def key(self) -> str:
-        return f"audio {VERSION}, av {av.__version__}, {self.sample_rate} Hz"
+        return f"sound at {self.sample_rate} Hz"
 
     def probe(self, clip: Clip) -> MediaInfo:
         return probe(clip, self.limits).info
@@ -98,9 +97,13 @@ def _decode_runs(demuxer: Demuxer, start: float, end: float) -> list[_Run]:
             form = (frame.sample_rate, frame.layout.name, frame.format.name)
             frame_time = runs[-1].end if index else time + (frame.pts or 0) * tick
             if not runs or runs[-1].form != form or abs(frame_time - runs[-1].end) > MAX_JITTER:
-                runs.append(_Run(_unrounded(frame_time, grid_start, frame, tick), form))
+                runs.append(_Run(frame_time, form))
+            run = runs[-1]
+            if run.n_frames == 1:  # The first frame may be trimmed, so the second places the run.
+                run.start += _unrounded(frame_time, grid_start, frame, tick) - run.end
             frame.pts = None
-            runs[-1].fifo.write(frame)
+            run.fifo.write(frame)
+            run.n_frames += 1
     return runs
 
 

@@ -8,8 +8,8 @@ import pandas as pd
 
 from ..streams import Clip, MediaInfo, make_clips
 from ._errors import MediaError
-from ._limits import MAX_DURATION, MAX_FRAME_PIXELS, MAX_FRAME_RATE, Limits
-from ._probe import probe
+from ._limits import MAX_DURATION, MAX_FRAME_PIXELS, MAX_FRAME_RATE, Limits, check_limits
+from ._probe import Contents, probe
 
 
 def check_videos(
@@ -34,6 +34,7 @@ def check_videos(
     DataFrame
         One row per input, with ``video``, ``ok`` and ``problem``, and the whole file's
         ``duration``, ``has_video``, ``has_audio``, ``frame_rate``, ``width`` and ``height``.
+        A file that was cut short is ``ok``, and ``missing_seconds`` says how much it lacks.
 
     Examples
     --------
@@ -42,14 +43,23 @@ def check_videos(
     [False]
     """
     limits = Limits(max_frame_pixels, max_frame_rate, max_duration)
+    check_limits(limits)
     rows = []
     for clip in make_clips(X):
         try:
-            row = {"ok": True, "problem": "", **asdict(_usable(clip, limits))}
+            contents = usable_contents(clip, limits)
+            missing = contents.info.duration - contents.readable_until
+            row = {"ok": True, "problem": "", "missing_seconds": missing, **asdict(contents.info)}
         except MediaError as error:
             row = {"ok": False, "problem": str(error), "has_video": False, "has_audio": False}
         rows.append({"video": clip.name, **row})
-    columns = ["video", "ok", "problem", *(field.name for field in fields(MediaInfo))]
+    columns = [
+        "video",
+        "ok",
+        "problem",
+        *(field.name for field in fields(MediaInfo)),
+        "missing_seconds",
+    ]
     index = X.index if isinstance(X, pd.Series | pd.DataFrame) else None
     return pd.DataFrame(rows, columns=columns, index=index)
 
@@ -59,7 +69,7 @@ def require_usable(clips: Iterable[Clip], limits: Limits) -> None:
     problems: dict[str, None] = {}
     for clip in clips:
         try:
-            _usable(clip, limits)
+            usable_contents(clip, limits)
         except MediaError as error:
             problems[str(error)] = None
     if len(problems) > 1:
@@ -69,11 +79,13 @@ def require_usable(clips: Iterable[Clip], limits: Limits) -> None:
         raise MediaError(*problems)
 
 
-def _usable(clip: Clip, limits: Limits) -> MediaInfo:
-    info = probe(clip, limits).info
+def usable_contents(clip: Clip, limits: Limits) -> Contents:
+    """Probe the file, and also refuse a span that lies past its end."""
+    contents = probe(clip, limits)
+    info = contents.info
     if (clip.start or 0) >= info.duration:
         raise MediaError(
             f"{clip.name}: the span starts at {clip.start:g} s, "
             f"but the file ends at {info.duration:g} s."
         )
-    return info
+    return contents

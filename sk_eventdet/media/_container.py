@@ -48,8 +48,7 @@ def open_container(clip: Clip) -> Iterator[InputContainer]:
             )
         except av.FFmpegError as error:
             raise UnusableFileError(
-                "not a video or sound file, or one whose header or index is missing or damaged "
-                f"({error.strerror})"
+                "not a video or sound file, or its header or index is missing or damaged"
             ) from error
         with container:
             yield container

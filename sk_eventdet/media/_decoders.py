@@ -5,7 +5,7 @@ from .._public import public
 from ..streams import AudioStream, Clip, FrameStream, StreamStep
 from ._audio import SoundReader
 from ._check import require_usable
-from ._limits import MAX_DURATION, MAX_FRAME_PIXELS, MAX_FRAME_RATE, Limits
+from ._limits import MAX_DURATION, MAX_FRAME_PIXELS, MAX_FRAME_RATE, Limits, check_limits
 from ._video import VideoReader
 
 
@@ -45,6 +45,9 @@ class VideoDecoder(StreamStep):
     def _limits(self) -> Limits:
         return Limits(self.max_frame_pixels, self.max_frame_rate, self.max_duration)
 
+    def _check_parameters(self) -> None:
+        check_limits(self)
+
     def _check_rows(self, rows: list[Clip]) -> None:
         require_usable(rows, self._limits())
 
@@ -79,6 +82,7 @@ class AudioDecoder(StreamStep):
 
     def _check_parameters(self) -> None:
         check_number(self, "sample_rate", at_least=1000, at_most=192_000, whole=True)
+        check_number(self, "max_duration", above=0, at_most=MAX_DURATION)
 
     def _check_rows(self, rows: list[Clip]) -> None:
         require_usable(rows, Limits(max_duration=self.max_duration))

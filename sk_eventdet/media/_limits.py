@@ -1,7 +1,8 @@
 """Bounds on what a file may claim, so that a bad header cannot exhaust time or memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
+from .._parameters import check_number
 from ..streams import MediaInfo
 
 MAX_FRAME_PIXELS = 40_000_000  # 8K has 35 million.
@@ -20,12 +21,6 @@ class Limits:
     max_frame_pixels: int = MAX_FRAME_PIXELS
     max_frame_rate: float = MAX_FRAME_RATE
     max_duration: float = MAX_DURATION
-
-    def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            ceiling = getattr(Limits, name)
-            if not 0 < value <= ceiling:
-                raise ValueError(f"{name} must be above 0 and at most {ceiling:.0f}, got {value}.")
 
     def check_size(self, width: int, height: int) -> None:
         if width * height > self.max_frame_pixels:
@@ -49,3 +44,9 @@ class Limits:
                 f"its {info.frame_rate:g} frames a second exceed "
                 f"max_frame_rate={self.max_frame_rate:g}. Save it at a lower rate"
             )
+
+
+def check_limits(owner: object) -> None:
+    """Raise unless each limit among the owner's attributes is positive and at most its default."""
+    for limit in fields(Limits):
+        check_number(owner, limit.name, above=0, at_most=getattr(Limits, limit.name))

@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections import OrderedDict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, islice, pairwise
@@ -81,7 +81,8 @@ def _examine(clip: Clip) -> Contents:
             raise UnusableFileError("it holds neither pictures nor sound")
         if video_stream is not None:
             Limits().check_size(video_stream.width, video_stream.height)
-        promised_end = _promised_end(container, streams)
+        track_end = _promised_track_end(container, streams[0])
+        promised_end = max(track_end, _promised_file_end(container, streams))
         Limits().check_duration(promised_end - _start(streams[0]))
 
         audio_start = _start(streams[-1])
@@ -90,7 +91,7 @@ def _examine(clip: Clip) -> Contents:
             near_end = tracks[0].entry_times[-1] if tracks[0].entry_times else 0.0
         else:
             tracks = [Track(stream.index) for stream in streams]
-            near_end = _start(streams[0]) + (container.duration or 0) / av.time_base
+            near_end = _start(streams[0]) + _stated_duration(container)
 
         video, origin, end = None, audio_start, -math.inf
         if video_stream is not None:
@@ -101,7 +102,9 @@ def _examine(clip: Clip) -> Contents:
             audio = replace(tracks[-1], origin=origin)
             demuxer.follow(audio)
             audio_end = origin + _end(demuxer, near_end - origin)
-            end = audio_end if audio_end > end + END_SLACK else end
+            # The last picture stays while sound plays on, unless more pictures were promised.
+            if video is None or track_end <= end + END_SLACK < audio_end:
+                end = audio_end
 
     if not end > origin:
         raise UnusableFileError("it holds no picture or sound that can be read")
@@ -118,21 +121,29 @@ def _start(stream: Any) -> float:
     return float((stream.start_time or 0) * stream.time_base)
 
 
-def _promised_end(container: InputContainer, streams: list[Any]) -> float:
-    """Return the last timestamp according to the header, or 0 if the format only estimates it."""
-    first = streams[0]
+def _promised_track_end(container: InputContainer, stream: Any) -> float:
+    """Return a track's last timestamp according to the header, or 0 if it states none."""
     match format_name(container):
         case "mov":
-            return _start(first) + float((first.duration or 0) * first.time_base)
-        case "avi" if first.type == "video" and first.frames < UNFINISHED_AVI_LENGTH:
-            return float(first.frames * first.time_base)
-        case "matroska" | "flv" if len(streams) == len(container.streams):
-            return (container.duration or 0) / av.time_base
-        case "matroska":  # The file's own duration may be that of a subtitle.
-            with suppress(ValueError):
-                hours, minutes, seconds = first.metadata.get("DURATION", "").split(":")
-                return int(hours) * 3600 + int(minutes) * 60 + float(seconds)
+            return _start(stream) + float((stream.duration or 0) * stream.time_base)
+        case "avi" if stream.type == "video" and stream.frames < UNFINISHED_AVI_LENGTH:
+            return float(stream.frames * stream.time_base)
+        case "matroska":
+            with suppress(ValueError):  # A tag can outlive a trim, so the file's length bounds it.
+                hours, minutes, seconds = map(float, stream.metadata.get("DURATION", "").split(":"))
+                return min(hours * 3600 + minutes * 60 + seconds, _stated_duration(container))
     return 0.0
+
+
+def _promised_file_end(container: InputContainer, streams: list[Any]) -> float:
+    """Return the same for the file, unless it is an estimate or may be that of a subtitle."""
+    is_stated = format_name(container) in ("matroska", "flv")
+    is_ours = len(streams) == len(container.streams)
+    return _stated_duration(container) if is_stated and is_ours else 0.0
+
+
+def _stated_duration(container: InputContainer) -> float:
+    return (container.duration or 0) / av.time_base
 
 
 def _examine_video(demuxer: Demuxer, track: Track, near_end: float) -> tuple[VideoTrack, float]:
@@ -157,7 +168,9 @@ def _examine_video(demuxer: Demuxer, track: Track, near_end: float) -> tuple[Vid
     return video, origin + _end(demuxer, near_end - origin, 1 / video.frame_rate)
 
 
-def _first_picture(demuxer: Demuxer, packets: Any) -> tuple[float, Any, list[TimedPacket]]:
+def _first_picture(
+    demuxer: Demuxer, packets: Iterator[TimedPacket]
+) -> tuple[float, Any, list[TimedPacket]]:
     """Return the time of the first picture shown, the picture, and the packets that it took."""
     used: list[TimedPacket] = []
     for time, packet in chain(islice(packets, MAX_PACKETS_BEFORE_PICTURE), [(math.nan, None)]):
@@ -185,7 +198,7 @@ def _end(demuxer: Demuxer, near_end: float, usual_duration: float = 0.0) -> floa
     return _last_moment(demuxer.packets(near_end), usual_duration)
 
 
-def _last_moment(packets: Any, usual_duration: float) -> float:
+def _last_moment(packets: Iterable[TimedPacket], usual_duration: float) -> float:
     shown = (timed for timed in packets if not timed[1].is_discard)
     time, packet = max(shown, key=lambda timed: timed[0], default=(-math.inf, None))
     if packet is None or not packet.duration:

@@ -7,9 +7,6 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
-import av
-import cv2
-
 from ..streams import TIME_TOLERANCE, Clip, FrameRequest, MediaInfo, Picture, Span
 from ._container import explained
 from ._demuxer import Demuxer
@@ -19,7 +16,6 @@ from ._limits import Limits
 from ._pixels import Renderer
 from ._probe import Contents, VideoTrack, probe
 
-VERSION = 1  # Raise it when decoded values change, which retires cached descriptors.
 DRAFT_OPTIONS = {"skip_loop_filter": "all", "flags2": "+fast"}
 BOTTOM_FIELD_FIRST = (3, 5)  # Values of FFmpeg's AVFieldOrder.
 MIN_FRAMES_TO_JUMP = 4
@@ -54,7 +50,7 @@ class VideoReader:
 
     @property
     def key(self) -> str:
-        return f"video {VERSION}, av {av.__version__}, opencv {cv2.__version__}"
+        return "pictures"
 
     def probe(self, clip: Clip) -> MediaInfo:
         return probe(clip, self.limits).info
@@ -131,7 +127,7 @@ class _Playback:
             if following is not None and following.is_corrupt:
                 self.demuxer.damage.append(following_time)
                 self._lose(following_time, following_time + step)
-            is_late = following_time - time > MAX_STEADY_STEP * step
+            is_late = following_time > max(time + MAX_STEADY_STEP * step, target + TIME_TOLERANCE)
             if is_late and self.demuxer.is_damaged(time, following_time):
                 self._lose(time + step, following_time)
                 yield time, time + step, frame
