@@ -44,7 +44,7 @@ def dense_sift(frames: list[np.ndarray]) -> Iterator[Result]:
                 vlfeat.dense_sift(library, level, cell=CELL, step=STEP)
 
     count = sum(len(describe_densely(frame)) for frame in frames)
-    ours = cpu_seconds(lambda: [describe_densely(frame) for frame in frames], 10)
+    ours = cpu_seconds(lambda: [len(describe_densely(frame)) for frame in frames], 10)
     theirs = cpu_seconds(peer, 10)
     detail = f"{count / ours / 1e6:.1f} M descriptors/s; VLFeat {count / theirs / 1e6:.2f} M/s"
     yield Result("Dense SIFT", detail, theirs / ours, at_least=6)

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._kernel import inlined, kernel
+from ._sift_cells import N_ORIENTATIONS, Floats, pool_row, vote_row
 
 N_CELLS = 4  # Along each side of a patch.
-N_ORIENTATIONS = 8
 N_VALUES = N_CELLS * N_CELLS * N_ORIENTATIONS
 SCALE_STEP = math.sqrt(2)
 BLUR_PER_CELL = 1 / 6
@@ -27,7 +27,7 @@ WINDOW = np.repeat(np.outer(_TAPER, _TAPER) / _TAPER.sum() ** 2, N_ORIENTATIONS)
 
 def dense_sift(
     grey: NDArray[np.uint8], *, cell: int, step: int, n_scales: int, min_contrast: float
-) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
+) -> tuple[Floats, NDArray[np.uint8]]:
     """Return patch centres (n, 2), as (x, y) fractions of the image, and descriptors (n, 128).
 
     A patch is ``4 * cell + 1`` pixels wide. It is left out unless its mean gradient exceeds
@@ -40,8 +40,9 @@ def dense_sift(
     values = np.empty((capacity, N_VALUES), dtype=np.uint8)
     count = 0
     for level in levels:
-        cells = _cell_histograms(level, cell)
-        count += _gather(cells, cell, step, float(min_contrast), positions[count:], values[count:])
+        count += _describe_level(
+            level, int(cell), int(step), float(min_contrast), positions[count:], values[count:]
+        )
     return positions[:count], values[:count]
 
 
@@ -60,121 +61,72 @@ def pyramid(grey: NDArray[np.uint8], *, cell: int, n_scales: int) -> Iterator[ND
         yield level
 
 
-def _cell_histograms(level: NDArray[np.float32], cell: int) -> NDArray[np.float32]:
-    """Return the orientation histogram of the cell centred on each pixel, (height, width, 8)."""
-    dx = cv2.Sobel(level, cv2.CV_32F, 1, 0, ksize=1, scale=0.5)
-    dy = cv2.Sobel(level, cv2.CV_32F, 0, 1, ksize=1, scale=0.5)
-    magnitudes, angles = cv2.cartToPolar(dx, dy)
-    cells = np.empty((*level.shape, N_ORIENTATIONS), dtype=np.float32)
-    _pool_votes(magnitudes, angles, cell, cells.reshape(len(level), -1))
-    return cells
-
-
 @kernel
-def _pool_votes(
-    magnitudes: NDArray[Any], angles: NDArray[Any], cell: int, cells: NDArray[np.float32]
-) -> None:
-    """Filter the votes with a triangle, which shares each pixel bilinearly between cells."""
-    height, n_values = cells.shape
-    reach = cell - 1
-    margin = reach * N_ORIENTATIONS
-    triangle = ((cell - np.arange(cell)) / cell**2).astype(np.float32)
-    # Only the rows within reach are kept, so they stay in the processor's cache.
-    n_recent = 2 * reach + 1
-    recent = np.zeros((n_recent, n_values), dtype=np.float32)
-    padded = np.zeros(n_values + 2 * margin, dtype=np.float32)
-    columns = padded[margin : margin + n_values]
-    for y in range(-reach, height):
-        newest = recent[(y + reach) % n_recent]
-        newest[:] = 0
-        if y + reach < height:
-            _vote(magnitudes[y + reach], angles[y + reach], newest)
-        if y < 0:
-            continue
-        _scale(recent[y % n_recent], triangle[0], columns)
-        for i in range(1, cell):
-            _add_pair(recent[(y - i) % n_recent], recent[(y + i) % n_recent], triangle[i], columns)
-        _scale(columns, triangle[0], cells[y])
-        for i in range(1, cell):
-            shift = i * N_ORIENTATIONS
-            _add_pair(padded[margin - shift :], padded[margin + shift :], triangle[i], cells[y])
-
-
-@inlined
-def _vote(magnitudes: NDArray[Any], angles: NDArray[Any], votes: NDArray[np.float32]) -> None:
-    """Share each gradient of a row between its two nearest orientations."""
-    for x in range(len(magnitudes)):
-        turn = angles[x] * np.float32(N_ORIENTATIONS / (2 * math.pi))
-        below = np.int32(turn)
-        upper_share = magnitudes[x] * (turn - np.float32(below))
-        votes[np.uintp(x * N_ORIENTATIONS + below % N_ORIENTATIONS)] = magnitudes[x] - upper_share
-        votes[np.uintp(x * N_ORIENTATIONS + (below + 1) % N_ORIENTATIONS)] = upper_share
-
-
-@inlined
-def _scale(values: NDArray[np.float32], weight: float, out: NDArray[np.float32]) -> None:
-    for i in range(len(out)):
-        out[i] = weight * values[i]
-
-
-@inlined
-def _add_pair(
-    first: NDArray[np.float32], second: NDArray[np.float32], weight: float, out: NDArray[np.float32]
-) -> None:
-    for i in range(len(out)):
-        out[i] += weight * (first[i] + second[i])
-
-
-@kernel
-def _gather(
-    cells: NDArray[np.float32],
+def _describe_level(
+    level: Floats,
     cell: int,
     step: int,
     min_contrast: float,
-    positions: NDArray[np.float32],
+    positions: Floats,
     values: NDArray[np.uint8],
 ) -> int:
-    """Write out the normalised descriptor of each patch that is not flat, and count them."""
-    height, width, _ = cells.shape
-    side = N_CELLS * cell + 1
-    inset = (cell + 1) // 2
-    middle = inset + (N_CELLS - 1) / 2 * cell + 0.5
-    patch = np.empty(N_VALUES, dtype=np.float32)
+    """Write out the position and descriptor of each patch that is not flat, and count them."""
+    height, width = level.shape
+    inset = (cell + 1) // 2  # From the edge of a patch to the centre of its first cell.
+    spread = (N_CELLS - 1) * cell  # From there to the centre of its last.
+    # Both are rings of the latest rows, small enough to stay in the processor's cache.
+    votes = np.zeros((2 * cell - 1, width * N_ORIENTATIONS), np.float32)
+    cells = np.empty((spread + 1, width * N_ORIENTATIONS), np.float32)
+    patch = np.empty(N_VALUES, np.float32)
     # Copying two values at a time halves the cost of the gathering.
-    cell_pairs, patch_pairs = (
-        cells.view(np.uint64),
-        patch.view(np.uint64).reshape(N_CELLS, N_CELLS, -1),
-    )
+    cell_pairs = cells.view(np.uint64).reshape(len(cells), width, -1)
+    patch_pairs = patch.view(np.uint64).reshape(N_CELLS, N_CELLS, -1)
+
     count = 0
-    for top in range(0, height - side + 1, step):
-        for left in range(0, width - side + 1, step):
+    for y in range(1 - cell, height):
+        vote_row(level, y + cell - 1, votes[(y + cell - 1) % len(votes)])
+        pool_row(votes, y, cell, cells[y % len(cells)])
+        top = y - spread - inset
+        if top < 0 or top % step or top >= height - N_CELLS * cell:
+            continue
+        ring_rows = (y - spread + cell * np.arange(N_CELLS)) % len(cells)
+        for left in range(0, width - N_CELLS * cell, step):
             for row in range(N_CELLS):
                 for column in range(N_CELLS):
-                    y, x = (
-                        np.uintp(top + inset + row * cell),
-                        np.uintp(left + inset + column * cell),
-                    )
+                    ring_row, x = np.uintp(ring_rows[row]), np.uintp(left + inset + column * cell)
                     for pair in range(N_ORIENTATIONS // 2):
-                        patch_pairs[row, column, pair] = cell_pairs[y, x, pair]
-
-            contrast = energy = np.float32(0)
-            for i in range(N_VALUES):
-                patch[i] *= WINDOW[i]
-                contrast += patch[i]
-                energy += patch[i] * patch[i]
-            if contrast <= min_contrast:
-                continue
-
-            limit, energy = MAX_SHARE * np.sqrt(energy), np.float32(0)
-            for i in range(N_VALUES):
-                patch[i] = min(patch[i], limit)
-                energy += patch[i] * patch[i]
-            scale = BYTE_LENGTH / np.sqrt(energy)
-            for i in range(N_VALUES):
-                values[count, i] = np.int32(
-                    min(patch[i] * scale + np.float32(0.5), np.float32(255))
-                )
-            positions[count, 0] = (left + middle) / width
-            positions[count, 1] = (top + middle) / height
-            count += 1
+                        patch_pairs[row, column, pair] = cell_pairs[ring_row, x, pair]
+            if _apply_window(patch) > min_contrast:
+                _normalise(patch, values[count])
+                positions[count, 0] = (left + inset + spread / 2 + 0.5) / width
+                positions[count, 1] = (top + inset + spread / 2 + 0.5) / height
+                count += 1
     return count
+
+
+@inlined
+def _apply_window(patch: Floats) -> np.float32:
+    """Weigh the cells in place, and return the patch's mean gradient."""
+    total = np.float32(0)
+    for i in range(N_VALUES):
+        patch[i] *= WINDOW[i]
+        total += patch[i]
+    return total
+
+
+@inlined
+def _normalise(patch: Floats, out: NDArray[np.uint8]) -> None:
+    limit = MAX_SHARE * _length(patch)
+    for i in range(N_VALUES):
+        patch[i] = min(patch[i], limit)
+    scale = BYTE_LENGTH / _length(patch)
+    for i in range(N_VALUES):
+        out[i] = np.int32(min(patch[i] * scale + np.float32(0.5), np.float32(255)))
+
+
+@inlined
+def _length(patch: Floats) -> np.float32:
+    energy = np.float32(0)
+    for i in range(N_VALUES):
+        energy += patch[i] * patch[i]
+    return np.sqrt(energy)

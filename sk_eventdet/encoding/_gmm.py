@@ -1,5 +1,6 @@
 """Gaussian mixtures with diagonal covariances. One kernel serves fitting and encoding."""
 
+import itertools
 import math
 from typing import Any, NamedTuple
 
@@ -13,17 +14,17 @@ from ._posteriors import add_posterior_moments
 
 BLOCK_ROWS = 512  # The costs of one block stay in the processor's cache.
 
-# The stages of EM: rows per component, number of steps, and stride. Early steps move the
-# components far, so a part of the sample serves. EM creeps, and any stride under 2 still
-# converges, so all steps but the first and last few go further than it suggests.
+# The stages of EM: rows per component, number of steps, and stride. Early steps each take
+# another batch, which is cheap and shakes components out of poor optima. EM creeps, and any
+# stride under 2 still converges, so most steps go further than it suggests.
 EM_SCHEDULE = (
-    (256, 2, 1.0),
-    (256, 12, 1.8),
-    (512, 14, 1.8),
-    (math.inf, 24, 1.8),
+    (128, 2, 1.0),
+    (128, 48, 1.5),
+    (256, 32, 1.5),
+    (math.inf, 10, 1.8),
     (math.inf, 2, 1.0),
 )
-MIN_STAGE_ROWS = 8192
+MIN_BATCH_ROWS = 8192
 MIN_SUPPORT = 0.5  # A component that explains fewer rows than this is empty.
 MIN_RELATIVE_VARIANCE = 1e-6  # Of the widest column; what a constant column is given.
 
@@ -56,10 +57,10 @@ def fit_mixture(
         np.full_like(means, 0.01 * spread.mean()),
     )
     for rows_per_component, n_steps, stride in EM_SCHEDULE:
-        rows = X[: int(min(len(X), max(rows_per_component * n_components, MIN_STAGE_ROWS)))]
-        groups = np.zeros(len(rows), dtype=np.intp)
-        for _ in range(n_steps):
-            (statistics,) = mixture_statistics(rows, mixture, groups, 1)
+        batch_rows = max(rows_per_component * n_components, MIN_BATCH_ROWS)
+        batches = itertools.cycle(np.array_split(X, max(1, round(len(X) / batch_rows))))
+        for rows in itertools.islice(batches, n_steps):
+            (statistics,) = mixture_statistics(rows, mixture, np.zeros(len(rows), np.intp), 1)
             mixture = _maximise(statistics, mixture, floor, stride)
     return mixture
 
