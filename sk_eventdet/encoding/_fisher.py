@@ -30,8 +30,10 @@ class FisherVectorEncoder(VocabularyStep, Encoder):
     ----------
     n_components : int, default=256
         Gaussians per part, or as many as there are descriptors if those are fewer.
-    variance_floor : float, default=0.01
+    variance_floor : float, default=0.6
         The least variance of a Gaussian, as a share of the sample's along the same dimension.
+        The default is ours, and far above the usual. Narrow Gaussians come to fit single training
+        clips or classes, whose gradients then vanish while those of new clips do not.
     rate_weight : float, default=0.25
         The scale of the last column. With 0 it is always zero.
     max_samples : int, default=256_000
@@ -60,7 +62,7 @@ class FisherVectorEncoder(VocabularyStep, Encoder):
         self,
         *,
         n_components: int = 256,
-        variance_floor: float = 0.01,
+        variance_floor: float = 0.6,
         rate_weight: float = 0.25,
         max_samples: int = 256_000,
         random_state: Any = 0,
