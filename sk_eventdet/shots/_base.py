@@ -50,7 +50,7 @@ class Segmenter(StreamStep):
     def _open(self, video: Any) -> FrameStream:
         """Return the frames of one path, `Clip` or stream, which must have pictures."""
         self._check_parameters()
-        if isinstance(video, list | tuple) or getattr(video, "ndim", 0):
+        if isinstance(video, list | tuple) or getattr(video, "ndim", 0) > 0:
             raise TypeError(
                 f"Expected one video, got a {type(video).__name__}. Call this once for each."
             )

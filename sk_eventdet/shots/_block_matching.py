@@ -8,7 +8,7 @@ from .._kernel import inlined, kernel
 WIDTH, HEIGHT = 64, 48
 BLOCK = 8
 REACH = 4  # Pixels that a block may move each way: a sixteenth of the width.
-MAX_SHIFT = 1.0
+MAX_SHIFT = 1.0  # Pixels of further motion that gradients may explain.
 CELL = 4
 SKETCH_SHAPE = HEIGHT // CELL, WIDTH // CELL
 
@@ -73,7 +73,7 @@ def _remove_slope(error: NDArray[np.float32], slope: NDArray[np.float32]) -> Non
     for i in range(len(error)):
         along += error[i] * slope[i]
         norm += slope[i] * slope[i]
-    shift = np.float32(min(max(along / (norm + 1), -MAX_SHIFT), MAX_SHIFT))
+    shift = np.float32(min(max(float(along / (norm + 1)), -MAX_SHIFT), MAX_SHIFT))
     for i in range(len(error)):
         error[i] -= shift * slope[i]
 

@@ -9,7 +9,8 @@ from ._block_matching import SKETCH_SHAPE, prediction_errors, prediction_residua
 from ._transitions import frames_at
 
 # Seconds before and after a jump at which the picture may be back to what it was.
-FLASH_OFFSETS = (0.0, 0.04, 0.08, 0.16)
+SECONDS_BEFORE = (0.04, 0.08, 0.12, 0.2)
+SECONDS_AFTER = (0.0, 0.04, 0.08, 0.16)
 DRIFT_SECONDS = 0.08
 # No cue looks further from its own frame than this, apart from the frame before it.
 CONTEXT_SECONDS = 0.25
@@ -73,11 +74,11 @@ def _most_alike_around(
     pairs = np.array(
         [
             (
-                np.minimum(previous, frames_at(times, times - 0.04 - back)),
+                np.minimum(previous, frames_at(times, times - back)),
                 frames_at(times, times + on),
             )
-            for back in FLASH_OFFSETS
-            for on in FLASH_OFFSETS
+            for back in SECONDS_BEFORE
+            for on in SECONDS_AFTER
         ]
     )
     distances = [np.abs(values[before] - values[after]).sum(axis=1) for before, after in pairs]

@@ -10,7 +10,7 @@ from ._transitions import Candidate, Transition
 NEIGHBOUR_SECONDS = 0.5
 LEAST_NEIGHBOURS = 3  # On each side, however slow the frame rate.
 NOISE_JUMP = 1.5  # Keeps the flicker of a codec from standing out in a still scene.
-LASTING_SHARE = 0.6
+LASTING_SHARE = 0.6  # A jump of which less lasts is a flash, even if motion goes on beneath it.
 
 
 def find_cuts(cues: Arrays, least_ratio: float) -> list[Candidate]:

@@ -78,4 +78,5 @@ def _opens_or_closes(
 def _is_brief_blank(
     frames: slice, times: NDArray[np.float64], contrast: NDArray[np.float32]
 ) -> bool:
-    return np.ptp(times[frames]) <= MAX_BLANK_SECONDS and contrast[frames].max() < FAINT_CONTRAST
+    is_brief = np.ptp(times[frames]) <= MAX_BLANK_SECONDS
+    return bool(is_brief and contrast[frames].max() < FAINT_CONTRAST)

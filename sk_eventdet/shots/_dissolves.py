@@ -63,7 +63,7 @@ def _blend_scores(
 
     Blending unrelated pictures with energies A and B in the shares 1 - s and s gives the energy
     (1 - s) A + s B - s (1 - s) (A + B). The dip is the fitted weight of that last term. Motion
-    blur makes dips too, but no drift.
+    blur makes dips too, but no drift, and a step makes one that the formula fits badly.
     """
     scores = np.zeros(len(detail))
     for first in range(len(detail) - 2 * half):

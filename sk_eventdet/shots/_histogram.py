@@ -110,7 +110,7 @@ class HistogramShotSegmenter(Segmenter):
         differences = _difference(histograms[:-1], histograms[1:]).tolist()
         window: deque[float] = deque(maxlen=int(self.window_frames))
         high, low = self.min_cut, self.min_gradual
-        transitions = []
+        transitions: list[Transition] = []
         change: Transition | None = None
         for frame, difference in enumerate(differences, start=1):
             if difference > high:

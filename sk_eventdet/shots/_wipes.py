@@ -35,8 +35,8 @@ def find_wipes(cues: Arrays) -> list[Candidate]:
 
 
 @inlined
-def _gap(first: NDArray[np.uint8], second: NDArray[np.uint8], cell: int) -> np.int32:
-    return np.int32(abs(np.int32(first[cell]) - np.int32(second[cell])))
+def _gap(first: NDArray[np.uint8], second: NDArray[np.uint8], cell: int) -> int:
+    return int(abs(np.int32(first[cell]) - np.int32(second[cell])))
 
 
 @kernel
