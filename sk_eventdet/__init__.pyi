@@ -18,6 +18,7 @@ from .media import MediaError as MediaError
 from .media import VideoDecoder as VideoDecoder
 from .media import check_videos as check_videos
 from .models import Chi2SVM as Chi2SVM
+from .models import Explanation as Explanation
 from .models import LateFusionClassifier as LateFusionClassifier
 from .models import LinearSVM as LinearSVM
 from .models import SegmentDetector as SegmentDetector

@@ -1,5 +1,7 @@
+from ._background import event_classes as event_classes
 from ._chi2_svm import Chi2SVM as Chi2SVM
 from ._detector import SegmentDetector as SegmentDetector
+from ._explain import Explanation as Explanation
 from ._explain import explain as explain
 from ._fusion import LateFusionClassifier as LateFusionClassifier
 from ._linear_svm import LinearSVM as LinearSVM

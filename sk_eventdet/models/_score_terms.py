@@ -1,0 +1,162 @@
+"""Taking a fitted model's score of one row apart, down to the columns of each encoder."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.special import exprel
+from sklearn.compose import ColumnTransformer
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.preprocessing import Normalizer
+from sklearn.utils import _safe_indexing  # Documented, despite its name.
+
+from ..encoding import Encoder
+from ..streams import DescriptorStream, column_cells
+from ._branch import score_branch
+from ._chi2_svm import Chi2SVM
+from ._fusion import LateFusionClassifier
+from ._targets import Floats
+
+INTERCEPT = "intercept"
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """Some of a score, one value per column. With an encoder, descriptors can be credited."""
+
+    path: tuple[str, ...]
+    values: Floats
+    encoder: Encoder | None = None
+    stream: DescriptorStream | None = None
+
+
+def list_steps(model: Any) -> list[Any]:
+    """List a model's estimators in order, through Pipelines, searches and frozen wrappers."""
+    if isinstance(model, Pipeline):
+        return [step for _, part in model.steps for step in list_steps(part)]
+    if isinstance(model, FrozenEstimator):
+        return list_steps(model.estimator)
+    if hasattr(model, "best_estimator_"):
+        return list_steps(model.best_estimator_)
+    return [] if model in (None, "passthrough") else [model]
+
+
+def score_columns(classifier: Any) -> int:
+    """Return how many scores a classifier gives each row: one if it chooses between two classes."""
+    n_classes = len(classifier.classes_)
+    return 1 if n_classes == 2 and not getattr(classifier, "multilabel_", False) else n_classes
+
+
+def split_score(model: Any, X: Any, label: Any, path: tuple[str, ...] = ()) -> list[Term]:
+    """Return terms that add up to one row's score for a class. None if the model cannot see it."""
+    *transformers, classifier = list_steps(model)
+    if label not in (classes := classifier.classes_.tolist()):
+        return []
+    column, sign = classes.index(label), 1.0
+    if score_columns(classifier) == 1:  # The one score is that of the second class.
+        column, sign = 0, 2.0 * column - 1
+    X, features = _encode(transformers, X, path)
+    if isinstance(classifier, LateFusionClassifier):
+        return _split_fusion(classifier, X, label, column, sign, path)
+
+    scores = score_branch(classifier, X, classifier.classes_, score_columns(classifier))
+    if np.isnan(score := sign * scores[0, column]):
+        return []
+    if not features or (credits := _credit_columns(classifier, X, column)) is None:
+        return [Term(path, np.array([score]))]
+    edges = np.cumsum([len(term.values) for term in features])[:-1]
+    pieces = zip(features, np.split(sign * credits, edges), strict=True)
+    terms = [replace(term, values=values) for term, values in pieces]
+    return [*terms, _constant(score - sign * credits.sum(), terms, path)]
+
+
+def _split_fusion(
+    fusion: LateFusionClassifier,
+    X: Any,
+    label: Any,
+    column: int,
+    sign: float,
+    path: tuple[str, ...],
+) -> list[Term]:
+    found = {
+        name: split_score(branch, X, label, (*path, name))
+        for name, branch in fusion.branches_.items()
+    }
+    weight_present = sum(fusion.weights_[name] for name, own in found.items() if own)
+    if path and not weight_present:
+        return []
+    terms = []
+    for index, (name, own) in enumerate(found.items()):
+        weight = fusion.weights_[name] / weight_present if own else 0.0
+        slope, offset = fusion.slopes_[index, column], fusion.offsets_[index, column]
+        terms += [replace(term, values=weight * slope * term.values) for term in own]
+        terms.append(_constant(sign * weight * offset, own, (*path, name)))
+    if weight_present:
+        intercept = fusion.intercept_[column]
+    else:
+        intercept = fusion.decision_function(X).ravel()[column]
+    return [*terms, _constant(sign * intercept, terms, path)]
+
+
+def _constant(value: float, beside: list[Term], path: tuple[str, ...]) -> Term:
+    """Return a bias. It is part of its branch's share, unless that is divided among several."""
+    is_shared = not path or any(term.path != path for term in beside)
+    return Term((*path, INTERCEPT) if is_shared else path, np.array([value]))
+
+
+def _encode(steps: list[Any], X: Any, path: tuple[str, ...]) -> tuple[Any, list[Term]]:
+    """Transform one row. If it comes out as numbers, also return its columns by their origin."""
+    features: list[Term] = []
+    for step in steps:
+        given, X = X, step.transform(X)
+        if isinstance(step, Encoder):
+            features = [Term(path, np.ravel(X), step, column_cells(given)[0])]
+        elif isinstance(step, FeatureUnion | ColumnTransformer) and not features:
+            features = [
+                term
+                for name, member, own in _members(step, given)
+                for term in _encode(list_steps(member), own, (*path, name))[1]
+            ]
+        elif not isinstance(step, Normalizer):  # Scaling a whole row leaves each column its own.
+            features = []
+    row = np.asarray(X)
+    if row.dtype.kind not in "biuf":
+        return X, []
+    is_traced = sum(len(term.values) for term in features) == row.size
+    return X, features if is_traced else [Term(path, row.ravel())]
+
+
+def _members(joiner: Any, X: Any) -> Iterator[tuple[str, Any, Any]]:
+    """Yield the name, transformer and input of each part of a union, in the order of its output."""
+    if isinstance(joiner, FeatureUnion):
+        yield from ((name, part, X) for name, part in joiner.transformer_list if part != "drop")
+        return
+    for name, part, columns in joiner.transformers_:
+        if part != "drop" and np.size(columns):
+            yield name, part, _safe_indexing(X, columns, axis=1)
+
+
+def _credit_columns(classifier: Any, X: Any, column: int) -> Floats | None:
+    """Return what each column adds to the score of a row of zeros, if the classifier can say."""
+    row = np.asarray(X, float).ravel()
+    if isinstance(classifier, Chi2SVM):
+        return _credit_chi_square(classifier, row, column)
+    # SVC has a weight vector per pair of classes, which do not add up to its scores.
+    is_pairwise = hasattr(classifier, "decision_function_shape") and len(classifier.classes_) > 2
+    if hasattr(classifier, "coef_") and not is_pairwise:
+        return np.atleast_2d(classifier.coef_)[column] * row
+    return None
+
+
+def _credit_chi_square(svm: Chi2SVM, row: Floats, column: int) -> Floats:
+    """Divide the rise of each kernel value among the columns, as they shorten the distance."""
+    credits, filled = np.zeros(len(row)), np.flatnonzero(row)
+    values = row[filled]
+    for vector, coefficient in zip(svm.support_vectors_, svm.dual_coef_[column], strict=True):
+        other = vector[filled]
+        gains = svm.gamma_ * (abs(other) - (values - other) ** 2 / (abs(values) + abs(other)))
+        from_zero = np.exp(-svm.gamma_ * abs(vector).sum(dtype=float))
+        credits[filled] += coefficient * from_zero * exprel(gains.sum()) * gains
+    return credits

@@ -1,0 +1,228 @@
+"""The report on events found in films."""
+
+import base64
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from .. import metrics
+from ..metrics import UNSCORED, check_intervals
+from ..models import SegmentDetector
+from ..streams import FrameStream, Player, Workspace
+from ._cards import Card, illustrate, make_cards, take_turns
+from ._page import MAX_WORST, describe_video, open_videos, write_page
+
+# Thumbnails of events under the threshold, which show only when the slider is lowered.
+MAX_WEAK_THUMBNAILS = 120
+# A score is sent as one byte, and the last value marks a step that has none.
+TOP_SCORE, NO_SCORE = 254, 255
+CURVE_COLUMNS = ["threshold", "precision", "recall", "false_alarms_per_hour"]
+
+
+def write_report(
+    path: str | os.PathLike[str],
+    detector: SegmentDetector,
+    films: Any,
+    timelines: Any,
+    *,
+    truth: Any = None,
+    threshold: float | Mapping[Any, float] | None = None,
+    title: str | None = None,
+    max_thumbnails: int = 1200,
+    max_explained: int = 24,
+) -> None:
+    """Write one HTML page, which works offline, for looking through the events in some films.
+
+    The page holds everything but the videos, which it finds by their paths relative to itself.
+
+    Parameters
+    ----------
+    path : path-like
+        The page, which is written whole or not at all.
+    detector : SegmentDetector
+        Fitted. It turns the timelines into events, and explains the first of them.
+    films : column of paths or Clips
+    timelines : sequence of DataFrame
+        From ``detector.score_timeline(films)``.
+    truth : sequence of DataFrame, default=None
+        Each film's true events. They add precision-recall and DET curves, and the worst misses
+        and false alarms.
+    threshold : float or dict of label to float, default=None
+        Where the sliders start. By default at ``detector.thresholds_``.
+    title : str, default=None
+    max_thumbnails : int, default=1200
+        The most events with a picture. All are listed.
+    max_explained : int, default=24
+        The most events with evidence. Each costs the scoring of one window.
+    """
+    if not isinstance(detector, SegmentDetector):
+        raise TypeError(
+            f"write_report takes a SegmentDetector, got {type(detector).__name__}. For a "
+            "classifier of clips, use write_clip_report."
+        )
+    check_is_fitted(detector)
+    page, labels = Path(path).expanduser().absolute(), detector.labels_
+    streams = open_videos(films, page, max_thumbnails=max_thumbnails, max_explained=max_explained)
+    timelines = _one_per_film(timelines, "timelines", len(streams))
+    truth = None if truth is None else _one_per_film(truth, "truth", len(streams))
+    thresholds = _thresholds(detector, threshold)
+    candidates = detector.find_events(timelines, threshold=0)
+
+    found = _stack(candidates, labels)
+    curves, misses = None, []
+    if truth is not None:
+        found, curves, misses = _evaluate(detector, streams, candidates, truth, thresholds)
+    events = make_cards(found)
+    signals = [[_signal(t, label, detector.time_step) for label in labels] for t in timelines]
+    for card in (*events, *misses):
+        signal = signals[card["film"]][labels.index(card["label"])]
+        card["time"], peak = _peak(signal, card, detector.time_step, streams[card["film"]].span)
+        card.setdefault("score", peak)
+    misses = sorted(misses, key=lambda card: card["score"] or 0)[:MAX_WORST]
+    kept = [card for card in events if card["score"] >= thresholds[card["label"]]]
+    weak = [card for card in events if card["score"] < thresholds[card["label"]]]
+    alarms = [card for card in kept if card.get("hit") is False][:MAX_WORST]
+    illustrate(
+        take_turns(kept, misses, alarms) + weak[:MAX_WEAK_THUMBNAILS],
+        streams,
+        detector,
+        max_explained=max_explained,
+        max_thumbnails=max_thumbnails,
+        seconds=detector.window_,
+    )
+
+    videos = [
+        describe_video(stream, page)
+        | {
+            "cuts": _cuts(stream, detector.segmenter),
+            "scores": [_pack(signal) for signal in signals[film]],
+            "unscored": _spans(timelines[film], UNSCORED),
+            "truth": truth and [_spans(truth[film], label) for label in labels],
+            "uncounted": truth and _uncounted(truth[film], stream.span),
+        }
+        for film, stream in enumerate(streams)
+    ]
+    data = {
+        "kind": "films",
+        "videos": videos,
+        "step": detector.time_step,
+        "range": [0, 1],
+        "labels": [{"name": str(label), "threshold": thresholds[label]} for label in labels],
+        "curves": curves,
+        "iou": detector.iou,
+    }
+    subject = Path(streams[0].clip.name).name if len(streams) == 1 else f"{len(streams)} films"
+    lists = {"events": events, "misses": misses, "alarms": alarms}
+    write_page(page, title or f"Events in {subject}", data, labels, lists)
+
+
+def _one_per_film(tables: Any, name: str, n_films: int) -> list[pd.DataFrame]:
+    tables = [tables] if isinstance(tables, pd.DataFrame) else list(tables)
+    if len(tables) != n_films:
+        raise ValueError(f"{name} needs a table for each of {n_films} films, got {len(tables)}.")
+    checked = (check_intervals(table, scored=name == "timelines", name=name) for table in tables)
+    return [table.drop(columns="video", errors="ignore") for table in checked]
+
+
+def _thresholds(detector: SegmentDetector, given: Any) -> dict[Any, float]:
+    detector.find_events([], given)  # Refuses what is not a threshold, or not one of its labels.
+    if given is not None and not isinstance(given, Mapping):
+        given = dict.fromkeys(detector.labels_, given)
+    chosen = {label: level for label, level in (given or {}).items() if level is not None}
+    return {label: float(level) for label, level in (detector.thresholds_ | chosen).items()}
+
+
+def _stack(tables: Sequence[pd.DataFrame], labels: list[Any]) -> pd.DataFrame:
+    """Return the events of all films in one table, with the number of each ``film``."""
+    stacked = pd.concat([table.assign(film=film) for film, table in enumerate(tables)])
+    return stacked[stacked["label"].isin(labels)]
+
+
+def _evaluate(
+    detector: SegmentDetector,
+    streams: list[FrameStream],
+    candidates: Any,
+    truth: list[pd.DataFrame],
+    thresholds: dict[Any, float],
+) -> tuple[pd.DataFrame, list[Any], list[Card]]:
+    """Return the candidates with their ``hit``, each label's curve, and the missed events."""
+    options: dict[str, Any] = {"iou": detector.iou, "labels": detector.labels_}
+    truth = [_within(table, stream.span) for table, stream in zip(truth, streams, strict=True)]
+    ends = [stream.span[1] for stream in streams]
+    curve = metrics.event_curve(truth, candidates, durations=ends, **options)
+    curves = [
+        curve.loc[curve["label"].isin([label]), CURVE_COLUMNS].to_numpy(float).tolist()
+        for label in detector.labels_
+    ]
+
+    # The best candidates claim their events first, so a hit stays one at every threshold.
+    _, judged = metrics.match_events(truth, candidates, **options)
+    found = _stack(candidates, detector.labels_)
+    keys = ["film", "label", "start", "end", "score"]
+    judged = judged.rename(columns={"video": "film"})[[*keys, "hit"]]
+    hits = {tuple(row): hit for *row, hit in judged.itertuples(index=False)}
+    found = found.assign(hit=[hits.get(row) for row in found[keys].itertuples(index=False)])
+
+    kept = [
+        table[~(table["score"] < table["label"].map(thresholds).astype(float))]
+        for table in candidates
+    ]
+    true, _ = metrics.match_events(truth, kept, **options)
+    missed = true.loc[~true["hit"], ["video", "label", "start", "end"]].assign(missed=True)
+    return found, curves, missed.rename(columns={"video": "film"}).to_dict("records")
+
+
+def _within(truth: pd.DataFrame, span: tuple[float, float]) -> pd.DataFrame:
+    """Return a truth table in which the time outside a clip's span does not count."""
+    outside = metrics.subtract_intervals([(0, max(span[1], *truth["end"], 0))], [span])
+    ignored = pd.DataFrame(outside, columns=["start", "end"]).assign(label=metrics.IGNORED)
+    return pd.concat([truth, ignored], ignore_index=True) if len(ignored) else truth
+
+
+def _uncounted(truth: pd.DataFrame, span: tuple[float, float]) -> list[list[float]]:
+    return metrics.subtract_intervals([span], metrics.counted_time(truth, span)).tolist()
+
+
+def _spans(table: pd.DataFrame, label: Any) -> list[list[float]]:
+    return table.loc[table["label"].isin([label]), ["start", "end"]].to_numpy().tolist()
+
+
+def _signal(timeline: pd.DataFrame, label: Any, step: float) -> Any:
+    """Return a label's score at each step from the start of the file, NaN where it has none."""
+    rows = timeline[timeline["label"].isin([label])]
+    numbers = ((rows["start"] + rows["end"]) / 2 // step).to_numpy(np.intp)
+    signal = np.full(numbers.max(initial=0) + 1, np.nan)
+    signal[numbers] = rows["score"]
+    return signal
+
+
+def _pack(signal: Any) -> str:
+    levels = np.nan_to_num(signal.clip(0, 1) * TOP_SCORE, nan=NO_SCORE).round().astype(np.uint8)
+    return base64.b64encode(levels.tobytes()).decode()
+
+
+def _peak(
+    signal: Any, card: Card, step: float, span: tuple[float, float]
+) -> tuple[float, float | None]:
+    """Return the time and score of an event's best step, away from its ends if it has several."""
+    margin = (card["end"] - card["start"]) / 4
+    first, last = int((card["start"] + margin) / step), int((card["end"] - margin) / step)
+    scores = signal[first : last + 1]
+    if np.isnan(scores).all():
+        return min(max((card["start"] + card["end"]) / 2, span[0]), span[1] - step / 2), None
+    best = int(np.nanargmax(scores))
+    return min((first + best + 0.5) * step, span[1] - step / 2), float(scores[best])
+
+
+def _cuts(stream: FrameStream, segmenter: Any) -> list[float]:
+    if segmenter is None or not stream.is_present:
+        return []
+    # With a player, as in scoring, the measures of the frames are already in the cache.
+    shared = FrameStream(stream.clip.within(Workspace(player=Player())), stream.reader)
+    cuts = segmenter.transform([shared])[0, 0].cut_finder.run(shared)
+    return cuts[(cuts > stream.span[0]) & (cuts < stream.span[1])].round(3).tolist()
