@@ -1,7 +1,7 @@
 """Dense SIFT beside VLFeat, keypoint SIFT beside OpenCV, and MFCC beside librosa."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import av
@@ -19,7 +19,7 @@ from sk_eventdet.descriptors._sift_grid import pyramid
 from sk_eventdet.io import list_videos
 from sk_eventdet.media import write_video
 
-N_CLIPS = 3
+N_CLIPS = 2
 SOUND_SECONDS = 120
 
 
@@ -44,8 +44,7 @@ def dense_sift(frames: list[np.ndarray]) -> Iterator[Result]:
                 vlfeat.dense_sift(library, level, cell=CELL, step=STEP)
 
     count = sum(len(describe_densely(frame)) for frame in frames)
-    ours = cpu_seconds(lambda: [len(describe_densely(frame)) for frame in frames], 10)
-    theirs = cpu_seconds(peer, 10)
+    ours, theirs = in_turns(lambda: [len(describe_densely(frame)) for frame in frames], peer, 10)
     detail = f"{count / ours / 1e6:.1f} M descriptors/s; VLFeat {count / theirs / 1e6:.2f} M/s"
     yield Result("Dense SIFT", detail, theirs / ours, at_least=6)
 
@@ -60,8 +59,7 @@ def keypoint_sift(videos: list[str]) -> Result:
                     grey = reformatter.reformat(frame, 320, 240, "gray", threads=1)
                     sift.detectAndCompute(grey.to_ndarray(), None)
 
-    ours = cpu_seconds(lambda: extract(videos, ed.VideoDecoder(), ed.KeypointSIFT()))
-    theirs = cpu_seconds(peer)
+    ours, theirs = in_turns(lambda: extract(videos, ed.VideoDecoder(), ed.KeypointSIFT()), peer, 4)
     detail = f"{ours:.2f} s with decoding; OpenCV {theirs:.2f} s"
     return Result("Keypoint SIFT", detail, ours / theirs, "x the time", at_most=1.05)
 
@@ -82,10 +80,14 @@ def mfcc(path: Path) -> Result:
         for order in (1, 2):
             librosa.feature.delta(cepstra, order=order, mode="nearest")
 
-    ours = cpu_seconds(lambda: extract([path], ed.AudioDecoder(), ed.MFCC()), 5)
-    theirs = cpu_seconds(peer, 5)
+    ours, theirs = in_turns(lambda: extract([path], ed.AudioDecoder(), ed.MFCC()), peer, 10)
     detail = f"{SOUND_SECONDS} s of 48 kHz AAC in {ours:.3f} s; librosa {theirs:.3f} s"
     return Result("MFCC", detail, ours / theirs, "x the time", at_most=1.05)
+
+
+def in_turns(ours: Callable, peer: Callable, repeats: int) -> np.ndarray:
+    """Return the least time of each. Taking turns spreads the machine's drift over both."""
+    return np.min([(cpu_seconds(ours, 1), cpu_seconds(peer, 1)) for _ in range(repeats)], axis=0)
 
 
 def extract(videos: list, *steps: object) -> None:

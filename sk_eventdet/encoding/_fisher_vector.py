@@ -48,7 +48,7 @@ def _fill_vectors(
                 vectors[row, 0, k, d] = _signed_root(for_mean)
                 vectors[row, 1, k, d] = _signed_root(for_variance)
                 size += abs(for_mean) + abs(for_variance)
-            squared_length += size
+            squared_length += float(size)
         if squared_length > 0:
             values, scale = vectors[row].reshape(-1), np.float32(1 / math.sqrt(squared_length))
             for i in range(len(values)):
