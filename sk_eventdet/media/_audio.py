@@ -23,6 +23,7 @@ PAGE_LEAD_SECONDS = 1
 WARM_UP = 0.3  # Seconds that decoders and the resampler get to settle, on both sides of a page.
 MAX_JITTER = 0.03  # Timestamps that stray further than this from a steady flow mark a break.
 MAX_ROUNDING = 0.0011
+NO_PICTURES = {"skip_frame": "all"}  # Else FFmpeg decodes some just to open the file.
 MIN_LOSS = 0.25  # A bad packet or two are common and harmless.
 
 
@@ -68,7 +69,7 @@ class SoundReader:
             samples = np.zeros(stop - first, np.float32)
             start, end = first / rate, min(stop / rate, contents.readable_until)
             if start < end:
-                with explained(clip), Demuxer(clip) as demuxer:
+                with explained(clip), Demuxer(clip, NO_PICTURES) as demuxer:
                     demuxer.follow(contents.audio)
                     runs = _decode_runs(demuxer, page_start - WARM_UP, end + WARM_UP)
                 lost.extend(_losses(demuxer, runs, start, end))

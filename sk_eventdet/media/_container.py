@@ -10,14 +10,13 @@ from av.stream import Disposition
 
 from ..streams import Clip
 from ._errors import MediaError
-from ._limits import MAX_FRAME_PIXELS, UnusableFileError
+from ._limits import UnusableFileError
 
 # Left to itself, FFmpeg also follows playlists to other files and renders text as video.
 FORMATS = (
     "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,mxf,dv,nut,rm,wtv,dhav,ivf,gif,yuv4mpegpipe,"
     "h264,hevc,m4v,mpegvideo,mjpeg,wav,w64,aiff,caf,au,flac,mp3,aac,ac3,eac3,amr,wv"
 )
-DECODER_OPTIONS = {"threads": "1", "max_pixels": str(MAX_FRAME_PIXELS)}
 
 
 @contextmanager
@@ -32,7 +31,7 @@ def explained(clip: Clip) -> Iterator[None]:
 
 
 @contextmanager
-def open_container(clip: Clip) -> Iterator[InputContainer]:
+def open_container(clip: Clip, decoder_options: dict[str, str]) -> Iterator[InputContainer]:
     """Open the clip's bytes. FFmpeg gets no path, so it can take none for a URL or a pattern."""
     with clip.open() as file:
         if not file.read(1):
@@ -42,7 +41,7 @@ def open_container(clip: Clip) -> Iterator[InputContainer]:
             container = av.open(
                 file,
                 "r",
-                options=DECODER_OPTIONS,
+                options=decoder_options,
                 container_options={"format_whitelist": FORMATS, "protocol_whitelist": "none"},
                 metadata_errors="replace",
             )
@@ -70,7 +69,7 @@ def main_stream(container: InputContainer, kind: str) -> Any:
     usable = [
         stream
         for stream in streams
-        if stream.codec_context is not None and getattr(stream.codec_context, "sample_rate", 1)
+        if stream.codec_context is not None and getattr(stream, "sample_rate", None) != 0
     ]
     if kind == "video" and streams and not usable:
         raise UnusableFileError("FFmpeg has no decoder for its video. Convert it to H.264")

@@ -13,10 +13,12 @@ from av.container import InputContainer
 from av.stream import Discard
 
 from ..streams import TIME_TOLERANCE, Clip
-from ._container import DECODER_OPTIONS, format_name, open_container
+from ._container import format_name, open_container
+from ._limits import MAX_FRAME_PIXELS
 
 TimedPacket = tuple[float, Any]
 
+DECODER_OPTIONS = {"threads": "1", "max_pixels": str(MAX_FRAME_PIXELS)}
 MAX_FAILED_READS = 100
 MAX_MATROSKA_OVERHEAD_BYTES = 256
 DAMAGE_REACH = 1.0  # Seconds by which reordering and interleaving part damage from its effect.
@@ -91,7 +93,7 @@ class Demuxer:
         """Choose the track that the other methods refer to."""
         self.track = track
         self.stream: Any = self.container.streams[track.index]
-        self.codec = self.stream.codec_context
+        self.codec: Any = self.stream.codec_context
         if not self.codec.is_open:
             self.codec.options = dict(self.options)
             self.codec.thread_count = 1
@@ -134,7 +136,7 @@ class Demuxer:
 
     def _open(self) -> None:
         self._files.close()
-        self.container = self._files.enter_context(open_container(self.clip))
+        self.container = self._files.enter_context(open_container(self.clip, self.options))
         self._format = format_name(self.container)
         self._is_at_start = True
 

@@ -19,7 +19,8 @@ ENTRY_SPACING = 0.4
 
 def needs_survey(container: InputContainer) -> bool:
     """Tell whether the file is a broadcast stream or bare video, with no index to rely on."""
-    is_bare = container.format.flags & Flags.no_timestamps.value and container.streams.video
+    no_timestamps: Any = Flags.no_timestamps.value
+    is_bare = container.format.flags & no_timestamps and container.streams.video
     return bool(is_bare) or format_name(container) in ("mpegts", "mpeg")
 
 

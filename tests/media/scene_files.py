@@ -170,6 +170,7 @@ KINDS = {
     "wmv": lambda: store("asf", "wmv2", "wmav2", sample_rate=44_100),
     "flv": lambda: store("flv", "flv", "libmp3lame", sample_rate=44_100),
     "bare": lambda: store("h264", sound=None),
+    "mxf": lambda: store("mxf", "mpeg2video", "pcm_s16le", options={"bf": "2"}),
     "packed rgb": lambda: store("mov", "png", "pcm_s16le", pixel_format="rgb24", full_range=True),
     "fragmented": lambda: store(muxer={"movflags": "frag_keyframe+delay_moov"}),
     "late broadcast": lambda: store("mpegts", clock=900),

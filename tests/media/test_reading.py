@@ -1,3 +1,4 @@
+import io
 import math
 from fractions import Fraction
 from functools import cache
@@ -197,3 +198,35 @@ def test_cut_clip_is_upright_and_in_step(tmp_path):
     assert len(frames) == 25
     assert abs(quadrants(frames[5]) - quadrants(scene(1.0))).max() <= 6
     assert tone_span(samples(tmp_path / "event.mp4")) == pytest.approx((0.2, 0.7), abs=0.005)
+
+
+def test_a_capture_that_begins_between_keyframes_counts_from_its_first_picture():
+    file = file_of("late broadcast")
+    with av.open(io.BytesIO(file)) as container:
+        positions = [packet.pos for packet in container.demux(video=0)]
+    capture = file[: positions[0]] + file[positions[5] :]
+    found = pictures(capture)
+    assert (len(found), found[0].time) == (38, 0)
+    assert abs(quadrants(found[0].pixels) - quadrants(scene(0.48))).max() <= 3
+    assert tone_span(samples(capture)) == pytest.approx((0.52, 1.02), abs=0.003)
+
+
+@pytest.mark.parametrize(
+    ("container", "codec"),
+    [
+        ("wav", "pcm_s24le"),
+        ("aiff", "pcm_s16be"),
+        ("flac", "flac"),
+        ("ogg", "libopus"),
+        ("adts", "aac"),
+        ("mp3", "libmp3lame"),
+        ("ac3", "ac3"),
+    ],
+)
+def test_sound_files(container, codec, monkeypatch):
+    file = store(container, None, codec)
+    sound = samples(file)
+    assert len(sound) / 16_000 == pytest.approx(SECONDS, abs=0.05)
+    assert tone_span(sound) == pytest.approx(TONE, abs=0.025)
+    monkeypatch.setattr(_audio, "PAGE_SECONDS", 1)
+    assert samples(file) == pytest.approx(sound, abs=0.02)
