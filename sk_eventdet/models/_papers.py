@@ -90,7 +90,10 @@ def make_mictju_pipeline(
         ("pca", DescriptorPCA(**shared)),
         fisher(),
     ]
-    early = FeatureUnion([("motion", Pipeline(motion)), ("appearance", Pipeline(appearance))])
+    # The encoders spread the work. Left at None, a Dask search would also split every union.
+    early = FeatureUnion(
+        [("motion", Pipeline(motion)), ("appearance", Pipeline(appearance))], n_jobs=1
+    )
     features = {
         "motion": motion,
         "appearance": appearance,

@@ -22,7 +22,7 @@ Result = TypeVar("Result")
 QUIET_SECONDS = 2  # Shorter work shows no bar.
 STOP_SECONDS = 1.5
 
-_runs: ContextVar[tuple["_Run", ...]] = ContextVar("runs", default=())
+_current_run: ContextVar["_Run | None"] = ContextVar("current_run", default=None)
 _bar_shown = threading.Lock()
 
 
@@ -36,11 +36,13 @@ def run_jobs(
 
     Decoding, OpenCV and the kernels release the GIL, so threads are preferred: they start at once
     and copy nothing. ``joblib.parallel_config`` can still choose processes or a cluster.
+    A job's own jobs run one after another.
     """
     with _single_threaded(), ExitStack() as stack:
         results: Iterable[Result] = map(function, jobs)
-        if len(jobs) > 1 and effective_n_jobs(n_jobs) > 1:
-            run = _Run(_runs.get())
+        # Inside a Dask task, joblib would read None as "every worker" and flood the scheduler.
+        if len(jobs) > 1 and not _current_run.get() and effective_n_jobs(n_jobs or 1) > 1:
+            run = _Run()
             parallel = Parallel(n_jobs, prefer="threads", return_as="generator")
             results = stack.enter_context(
                 closing(parallel(delayed(run)(function, j) for j in jobs))
@@ -64,16 +66,15 @@ def progress(items: Iterable[Result], total: int, description: str | None) -> It
 
 def stop_if_abandoned() -> None:
     """End the current job if its caller has gone, since Ctrl-C never reaches a worker thread."""
-    if any(run.is_stopped for run in _runs.get()):
+    if (run := _current_run.get()) and run.is_stopped:
         raise CancelledError
 
 
 class _Run:
     """The jobs of one parallel call."""
 
-    def __init__(self, parents: tuple["_Run", ...] = ()) -> None:
+    def __init__(self) -> None:
         self.is_stopped = False
-        self._parents = parents
         self._n_running = 0
         self._changed = threading.Condition()
 
@@ -82,13 +83,13 @@ class _Run:
 
     def __call__(self, function: Callable[[Job], Result], job: Job) -> Result:
         self._count(+1)
-        token = _runs.set((*self._parents, self))
+        token = _current_run.set(self)
         try:
             stop_if_abandoned()
             with _single_threaded():
                 return function(job)
         finally:
-            _runs.reset(token)
+            _current_run.reset(token)
             self._count(-1)
 
     def stop(self) -> None:
