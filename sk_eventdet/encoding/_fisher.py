@@ -15,6 +15,8 @@ from ._fisher_vector import fisher_vectors
 from ._gmm import Mixture, fit_mixture, mixture_statistics
 from ._vocabulary import VocabularyStep
 
+VALUE_BYTES = 4
+
 
 @public
 class FisherVectorEncoder(VocabularyStep, Encoder):
@@ -29,7 +31,11 @@ class FisherVectorEncoder(VocabularyStep, Encoder):
     Parameters
     ----------
     n_components : int, default=256
-        Gaussians per part, or as many as there are descriptors if those are fewer.
+        Gaussians per part, unless ``min_support`` or ``max_bytes`` allows only fewer.
+    min_support : int, default=1
+        The fewest sampled descriptors per Gaussian. Raise it to size the mixtures to the data.
+    max_bytes : float, default=None
+        The most memory that the vectors of the training rows may take.
     variance_floor : float, default=0.6
         The least variance of a Gaussian, as a share of the sample's along the same dimension.
         The default is ours, and far above the usual. Narrow Gaussians come to fit single training
@@ -62,6 +68,8 @@ class FisherVectorEncoder(VocabularyStep, Encoder):
         self,
         *,
         n_components: int = 256,
+        min_support: int = 1,
+        max_bytes: float | None = None,
         variance_floor: float = 0.6,
         rate_weight: float = 0.25,
         max_samples: int = 256_000,
@@ -69,6 +77,8 @@ class FisherVectorEncoder(VocabularyStep, Encoder):
         n_jobs: int | None = None,
     ) -> None:
         self.n_components = n_components
+        self.min_support = min_support
+        self.max_bytes = max_bytes
         self.variance_floor = variance_floor
         self.rate_weight = rate_weight
         self.max_samples = max_samples
@@ -78,16 +88,22 @@ class FisherVectorEncoder(VocabularyStep, Encoder):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the mixtures from a sample of the streams' descriptors."""
         check_number(self, "n_components", at_least=1, whole=True)
+        check_number(self, "min_support", at_least=1, whole=True)
+        check_number(self, "max_bytes", above=0, optional=True)
         check_number(self, "variance_floor", above=0)
         check_number(self, "rate_weight", at_least=0)
-        learned = self._learn(X)
+        streams = self._training_rows(X)
+        bytes_per_component = len(streams) * 2 * sum(self.part_sizes_.values()) * VALUE_BYTES
+        affordable = (self.max_bytes or np.inf) / bytes_per_component
+        self._max_components = int(min(self.n_components, affordable))
+        learned = self._learn(streams)
         self.weights_, self.means_, self.variances_ = (learned[name] for name in Mixture._fields)
         return self
 
     def _learn_part(self, part: str, sample: NDArray[Any], seed: int) -> Arrays:
         if len(sample) == 0:
             sample = np.zeros((1, sample.shape[1]), np.float32)
-        n_components = min(self.n_components, len(sample))
+        n_components = max(1, min(self._max_components, len(sample) // self.min_support))
         return fit_mixture(
             sample, n_components, random_state=seed, variance_floor=self.variance_floor
         )._asdict()

@@ -19,7 +19,7 @@ NEGATIONS = ("no", "non", "not", "without")
 def event_classes(classes: Sequence[Any], background: Any) -> list[int]:
     """Return the positions of the classes that are events, or say that it takes a choice."""
     if isinstance(background, str) and background == "auto":
-        chosen = [name for name in classes if _means_nothing(name, classes)]
+        chosen = backgrounds_by_name(classes)
         if len(chosen) != 1:
             raise ValueError(
                 f"Cannot tell which of the classes {list(classes)} means that nothing happens. "
@@ -37,6 +37,11 @@ def event_classes(classes: Sequence[Any], background: Any) -> list[int]:
             f"got {background!r}."
         )
     return events
+
+
+def backgrounds_by_name(classes: Sequence[Any]) -> list[Any]:
+    """Return the classes whose names say that nothing happens."""
+    return [name for name in classes if _means_nothing(name, classes)]
 
 
 def _means_nothing(name: Any, classes: Sequence[Any]) -> bool:

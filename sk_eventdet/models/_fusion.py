@@ -1,19 +1,24 @@
 """Late fusion: one classifier per modality, and a weighted sum of their scores."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from numbers import Number
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
+from scipy.special import log_softmax
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from sk_eventdet._parameters import check_number
 from sk_eventdet._public import public
-from sk_eventdet.streams import clip_groups
+from sk_eventdet.streams import Clip, Workspace, clip_groups, make_clips
 
+from ._background import backgrounds_by_name
 from ._branch import fit_branch, score_branch, score_out_of_fold
 from ._calibration import can_calibrate
+from ._clip_rows import MAX_WHOLE_WINDOWS, Clips, open_rows, scan_clip, sharing_work
 from ._folds import inner_folds
 from ._fusion_weights import Mixture, calibrate_mixture, learn_mixture, plain_mixture
 from ._named_branches import DROP, NamedBranches
@@ -22,6 +27,8 @@ from ._targets import ClassWeight, Floats, ScoringClassifier, Targets, read_targ
 # The size of the score of a row that no branch can see: far outside an SVM's margin, and under
 # 1% as log-odds, so that no sensible threshold makes it an event.
 ABSENT_MARGIN = 5.0
+# Each inner fold reads the descriptors again. Up to this many bytes of them wait in memory.
+TRAINING_WORKSPACE_BYTES = 512_000_000
 
 
 @public
@@ -51,8 +58,13 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
     class_weight : dict, list of dict or "balanced", default=None
         Multiplies ``sample_weight`` for each class, in every branch and in calibration.
     background : label, default=None
-        The class of a row that is absent from every branch. By default the first of two classes,
-        the commonest of several, and no label for multi-label targets.
+        The class that means "no event", which a row gets if it is absent from every branch. By
+        default it is told by its name, such as "normal", "no_fight" or 0. Failing that, such a row
+        gets the first of two classes, the commonest of several, and none of multiple labels.
+    window : float, "auto" or None, default=None
+        Seconds. A clip over three times as long is scored by its window that looks least like the
+        background, so that the rest cannot dilute a short event. "auto" is the upper quartile of
+        the training clips' lengths, or None if no class is known to be the background.
     random_state : int, RandomState or None, default=0
         Shuffles the inner folds.
 
@@ -71,6 +83,8 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
         What is added to the branches' shares.
     absent_scores_ : ndarray of shape (n_columns,)
         The scores of a row that is absent from every branch.
+    window_ : float or None
+        The length of the windows in which long clips are scored.
     multilabel_ : bool
         Whether the target was a matrix of 0 and 1.
 
@@ -97,6 +111,7 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
         cv: Any = 3,
         class_weight: ClassWeight = None,
         background: Any = None,
+        window: float | str | None = None,
         random_state: Any = 0,
     ) -> None:
         self.branches = branches
@@ -105,6 +120,7 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
         self.cv = cv
         self.class_weight = class_weight
         self.background = background
+        self.window = window
         self.random_state = random_state
 
     def fit(
@@ -131,19 +147,22 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
         branches = {name: named[name] for name in given}
         X = self._read_rows(X, reset=True)
         targets = read_targets(X, y, sample_weight, self.class_weight)
-        absent_scores = self._absent_scores(targets)
+        background = self._find_background(targets)
+        clips, spans = open_rows(X, branches.values()) or (None, None)
+        window = self._choose_window(spans, background is not None or targets.multilabel)
 
         mixture = plain_mixture(np.array(list(given.values())), targets.truth.shape[1])
-        if self._is_calibrated():
-            if held_out_scores is None:
-                folds = inner_folds(self.cv, targets, clip_groups(X), self.random_state)
-                held_out_scores = score_out_of_fold(list(branches.values()), X, targets, folds)
-            mixture = self._fit_mixture(mixture, np.asarray(held_out_scores, float), targets)
-
-        fitted = {
-            name: fit_branch(branch, X, targets) if weight else None
-            for (name, branch), weight in zip(branches.items(), mixture.weights, strict=True)
-        }
+        workspace = Workspace(max_bytes=TRAINING_WORKSPACE_BYTES)
+        with nullcontext(X) if clips is None else sharing_work(clips, workspace) as rows:
+            if self._is_calibrated():
+                if held_out_scores is None:
+                    folds = inner_folds(self.cv, targets, clip_groups(X), self.random_state)
+                    held_out_scores = score_out_of_fold([*branches.values()], rows, targets, folds)
+                mixture = self._fit_mixture(mixture, np.asarray(held_out_scores, float), targets)
+            fitted = {
+                name: fit_branch(branch, rows, targets) if weight else None
+                for (name, branch), weight in zip(branches.items(), mixture.weights, strict=True)
+            }
         kept = np.array([branch is not None for branch in fitted.values()])
         if not kept.any():
             raise ValueError(
@@ -154,7 +173,11 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
         weights = (mixture.weights[kept] / mixture.weights[kept].sum()).tolist()
         self.weights_ = dict.fromkeys(named, 0.0) | dict(zip(self.branches_, weights, strict=True))
         self.slopes_, self.offsets_ = mixture.slopes[kept], mixture.offsets[kept]
-        self.intercept_, self.absent_scores_ = mixture.intercept, absent_scores
+        self.intercept_, self.absent_scores_ = (
+            mixture.intercept,
+            _absent_scores(targets, background),
+        )
+        self.window_ = window
         self.classes_, self.multilabel_ = targets.classes, targets.multilabel
         return self
 
@@ -180,6 +203,22 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
         scores = self._score_branches(X)
         return squeeze_binary(self._mixture().shares(scores))
 
+    def decisive_clips(self, X: Any) -> Clips:
+        """Return the footage behind each score: the clip, or a long clip's most eventful window.
+
+        Returns
+        -------
+        object ndarray of shape (n_samples, n_columns)
+            The columns of a row differ only for multi-label targets.
+        """
+        check_is_fitted(self, "branches_")
+        decisive = np.tile(make_clips(X)[:, None], len(self.intercept_))
+        if opened := open_rows(decisive[:, 0], self.branches_.values()):
+            clips, spans = opened
+            for row in np.flatnonzero(self._is_long(spans)):
+                decisive[row] = self._find_peaks(clips[row], spans[row])[0]
+        return decisive
+
     def fuse_scores(self, scores: Floats) -> Floats:
         """Fuse scores (n_samples, n_kept_branches, n_columns) to (n_samples, n_columns)."""
         check_is_fitted(self, "branches_")
@@ -195,11 +234,37 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
     def _score_branches(self, X: Any) -> Floats:
         check_is_fitted(self, "branches_")
         X = self._read_rows(X, reset=False)
+        if (opened := open_rows(X, self.branches_.values())) is None:
+            return self._score_whole(X)
+        clips, spans = opened
+        is_long = self._is_long(spans)
+        scores = np.empty((len(clips), *self.slopes_.shape))
+        with sharing_work(clips[~is_long], Workspace()) as rows:
+            scores[~is_long] = self._score_whole(rows)
+        for row in np.flatnonzero(is_long):
+            scores[row] = self._find_peaks(clips[row], spans[row])[1]
+        return scores
+
+    def _score_whole(self, X: Any) -> Floats:
         scores = [
             score_branch(branch, X, self.classes_, len(self.intercept_))
             for branch in self.branches_.values()
         ]
         return np.stack(scores, axis=1)
+
+    def _is_long(self, spans: Floats) -> NDArray[np.bool_]:
+        return np.diff(spans)[:, 0] > MAX_WHOLE_WINDOWS * (self.window_ or np.inf)
+
+    def _find_peaks(self, clip: Clip, span: Floats) -> tuple[Clips, Floats]:
+        """Return the window that decides each column, and the (n_kept, n_columns) scores there."""
+        windows, scores = scan_clip(clip, span, self.window_ or np.inf, self._score_whole)
+        fused, columns = self.fuse_scores(scores), np.arange(scores.shape[2])
+        if self.multilabel_ or len(columns) == 1:
+            best = (fused * self.absent_scores_).argmin(axis=0)
+        else:
+            quietness = log_softmax(fused, axis=1)[:, self.absent_scores_.argmax()]
+            best = np.full(len(columns), quietness.argmin())
+        return windows[best], scores[best, :, columns].T
 
     def _mixture(self) -> Mixture:
         weights = np.array([self.weights_[name] for name in self.branches_])
@@ -234,18 +299,30 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
             raise ValueError("At least one branch must have a weight above 0 and not be 'drop'.")
         return given
 
-    def _absent_scores(self, targets: Targets) -> Floats:
-        if self.background is not None:
-            if targets.multilabel or self.background not in targets.classes.tolist():
-                raise ValueError(
-                    f"background must be one of the classes {targets.classes.tolist()}, or None "
-                    f"for multi-label targets, got {self.background!r}."
-                )
-            chosen = targets.truth[targets.y == self.background][0]
-        else:
-            sizes = targets.sample_weight @ targets.truth
-            chosen = targets.multiclass & (np.arange(len(sizes)) == sizes.argmax())
-        return np.where(chosen, ABSENT_MARGIN, -ABSENT_MARGIN)
+    def _find_background(self, targets: Targets) -> Any:
+        """Return the class that means "no event", or None if none is known to."""
+        classes = [] if targets.multilabel else targets.classes.tolist()
+        if self.background is None:
+            named = backgrounds_by_name(classes)
+            return named[0] if len(named) == 1 else None
+        if self.background not in classes:
+            raise ValueError(
+                f"background must be one of the classes {targets.classes.tolist()}, or None "
+                f"for multi-label targets, got {self.background!r}."
+            )
+        return self.background
+
+    def _choose_window(self, spans: Floats | None, has_background: bool) -> float | None:
+        can_scan = spans is not None and has_background
+        if isinstance(self.window, str) and self.window == "auto":
+            return float(np.quantile(np.diff(spans), 0.75)) if can_scan else None
+        check_number(self, "window", above=0, optional=True)
+        if self.window is not None and not can_scan:
+            raise ValueError(
+                f"window={self.window} needs branches that all start with a decoder, and a class "
+                "that means no event. Name it with background=, or pass window=None."
+            )
+        return None if self.window is None else float(self.window)
 
     def _read_rows(self, X: Any, *, reset: bool) -> Any:
         """Return X as an array or a pandas table, and check its columns if it has any to check."""
@@ -271,3 +348,12 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
 
     def _is_calibrated(self) -> bool:
         return self.probability or self._learns_weights()
+
+
+def _absent_scores(targets: Targets, background: Any) -> Floats:
+    if background is not None:
+        chosen = targets.truth[targets.y == background][0]
+    else:
+        sizes = targets.sample_weight @ targets.truth
+        chosen = targets.multiclass & (np.arange(len(sizes)) == sizes.argmax())
+    return np.where(chosen, ABSENT_MARGIN, -ABSENT_MARGIN)

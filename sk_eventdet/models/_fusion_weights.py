@@ -16,6 +16,9 @@ TRIAL_SHARES = np.linspace(0.1, 0.9, 9)
 # The drop in summed log loss, in nats, that a branch must beat to join. A useless branch does so
 # by chance about one time in twenty (half a chi-square with one degree of freedom, one-sided).
 ENTRY_COST = 1.35
+# A branch that alone achieves this much of the best one's drop in loss joins without more proof.
+# A few clips cannot show that it adds anything, but it stands in where the best one is absent.
+PEER_SHARE = 1 / 3
 
 
 class Mixture(NamedTuple):
@@ -68,13 +71,17 @@ def learn_mixture(scores: Floats, targets: Targets) -> Mixture:
 
     alone = np.eye(scores.shape[1])[present.any(axis=0)]
     weights, *others = sorted(alone, key=lambda branch: calibrate(branch).loss)
+    blind_loss = calibrate(0 * weights).loss
+    peer_gain = max(PEER_SHARE * (blind_loss - calibrate(weights).loss), 2 * ENTRY_COST)
     for branch in others:
         step = branch - weights
         losses = [calibrate(weights + share * step).loss for share in TRIAL_SHARES]
         gain = calibrate(weights).loss - min(losses)
-        if gain > ENTRY_COST:
+        share = TRIAL_SHARES[np.argmin(losses)]
+        if blind_loss - calibrate(branch).loss < peer_gain:
             # The thinner the proof, the closer the weights stay to what they were.
-            weights = weights + (1 - ENTRY_COST / gain) * TRIAL_SHARES[np.argmin(losses)] * step
+            share *= 1 - ENTRY_COST / max(gain, ENTRY_COST)
+        weights = weights + share * step
     return mixture._replace(weights=weights).rescaled(calibrate(weights))
 
 

@@ -22,8 +22,10 @@ class Workspace:
     clips of one film that are read in order of time.
     """
 
-    def __init__(self, keep_rows: bool = True, player: "Player | None" = None) -> None:
-        self.keep_rows, self.player = keep_rows, player
+    def __init__(
+        self, keep_rows: bool = True, player: "Player | None" = None, max_bytes: int = MAX_BYTES
+    ) -> None:
+        self.keep_rows, self.player, self.max_bytes = keep_rows, player, max_bytes
         self.lost: dict[str, list[Span]] = {}  # by file name
         self._blocks: OrderedDict[str, Arrays] = OrderedDict()
         self._n_bytes = 0
@@ -44,7 +46,7 @@ class Workspace:
         with self._lock:
             self._n_bytes += _size(arrays) - _size(self._blocks.pop(key, {}))
             self._blocks[key] = arrays
-            while self._n_bytes > MAX_BYTES and len(self._blocks) > 1:
+            while self._n_bytes > self.max_bytes and len(self._blocks) > 1:
                 self._n_bytes -= _size(self._blocks.popitem(last=False)[1])
 
 
