@@ -6,7 +6,6 @@ from functools import partial
 from itertools import pairwise
 
 import numpy as np
-from joblib import effective_n_jobs
 from numpy.typing import NDArray
 
 from ..metrics import intersect_intervals
@@ -19,6 +18,7 @@ from ..streams import (
     Span,
     Workspace,
     block_numbers,
+    count_workers,
     object_array,
     progress,
     run_jobs,
@@ -67,7 +67,7 @@ def walk_films(
 
     Each worker takes one long stretch, since a turn needs what the one before it left in memory.
     """
-    share = sum(map(len, turns)) / effective_n_jobs(n_jobs)
+    share = sum(map(len, turns)) / count_workers(n_jobs)
     owners, stretches = [], []
     for film, own in enumerate(turns):
         if own:
@@ -77,7 +77,7 @@ def walk_films(
                 stretches.append((clips[film], [own[number] for number in numbers]))
 
     walks = [Walk([], [], [], []) for _ in clips]
-    title = "Scoring" if len(stretches) > effective_n_jobs(n_jobs) else None
+    title = "Scoring" if len(stretches) > count_workers(n_jobs) else None
     results = run_jobs(partial(_walk_stretch, scorer), stretches, n_jobs, title)
     for film, walk in zip(owners, results, strict=True):
         for name, found in vars(walk).items():

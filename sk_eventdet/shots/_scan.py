@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from joblib import effective_n_jobs
 from numpy.typing import NDArray
 
 from ..streams import (
@@ -18,6 +17,7 @@ from ..streams import (
     Span,
     block_numbers,
     cached_block,
+    count_workers,
     make_key,
     report_loss,
     run_jobs,
@@ -43,7 +43,7 @@ class Scan:
     def signal(self, stream: FrameStream, span: Span, n_jobs: int | None = None) -> Arrays:
         """Return the ``times`` and measures of the blocks that a span touches. Warn of loss."""
         blocks = block_numbers(span)
-        size = min(MAX_BLOCKS_PER_JOB, math.ceil(len(blocks) / effective_n_jobs(n_jobs)))
+        size = min(MAX_BLOCKS_PER_JOB, math.ceil(len(blocks) / count_workers(n_jobs)))
         runs = [blocks[first : first + size] for first in range(0, len(blocks), size)]
         results = list(run_jobs(partial(self._read, stream), runs, n_jobs, "Finding shots"))
         report_loss(stream.clip, [each for _, lost in results for each in lost])

@@ -10,7 +10,7 @@ from ._keys import Operation, array_key, make_key
 from ._loss import DamagedMediaWarning, report_loss
 from ._media import AudioStream, FrameStream
 from ._membership import group_descriptors, merge_spans
-from ._parallel import progress, run_jobs
+from ._parallel import count_workers, progress, run_jobs
 from ._player import Player
 from ._reading import (
     TIME_TOLERANCE,
@@ -62,6 +62,7 @@ __all__ = [
     "clip_groups",
     "column_cells",
     "concatenate",
+    "count_workers",
     "group_descriptors",
     "make_clips",
     "make_key",

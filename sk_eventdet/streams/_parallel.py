@@ -36,12 +36,10 @@ def run_jobs(
 
     Decoding, OpenCV and the kernels release the GIL, so threads are preferred: they start at once
     and copy nothing. ``joblib.parallel_config`` can still choose processes or a cluster.
-    A job's own jobs run one after another.
     """
     with _single_threaded(), ExitStack() as stack:
         results: Iterable[Result] = map(function, jobs)
-        # Inside a Dask task, joblib would read None as "every worker" and flood the scheduler.
-        if len(jobs) > 1 and not _current_run.get() and effective_n_jobs(n_jobs or 1) > 1:
+        if len(jobs) > 1 and count_workers(n_jobs) > 1:
             run = _Run()
             parallel = Parallel(n_jobs, prefer="threads", return_as="generator")
             results = stack.enter_context(
@@ -49,6 +47,12 @@ def run_jobs(
             )
             stack.callback(run.stop)
         yield from progress(results, len(jobs), description)
+
+
+def count_workers(n_jobs: int | None) -> int:
+    """Return how many jobs run at once. A job's own jobs run one after another."""
+    # Inside a Dask task, joblib would read None as "every worker" and flood the scheduler.
+    return 1 if n_jobs is None or _current_run.get() else effective_n_jobs(n_jobs)
 
 
 def progress(items: Iterable[Result], total: int, description: str | None) -> Iterator[Result]:
