@@ -41,7 +41,7 @@ def apart(work: Callable[..., object], *arguments: Any) -> tuple[float, float]:
         return pool.submit(measured, work, *arguments).result()
 
 
-def detection(folder: Path, minutes: float) -> Iterator[Result]:
+def detection(folder: Path, minutes: int) -> Iterator[Result]:
     """Detect in a 720p film and in a tenth of it on one core, then in the film on two."""
     reels = make_reels(folder, HD)
     detector = fit_every_branch(reels)
@@ -60,7 +60,7 @@ def detection(folder: Path, minutes: float) -> Iterator[Result]:
     yield Result("Two cores against one, on one film", detail, alone / paired, at_least=1.8)
 
 
-def training(folder: Path, minutes: float) -> Iterator[Result]:
+def training(folder: Path, minutes: int) -> Iterator[Result]:
     """Train on ten times as much film, of small frames, with a cold cache."""
     films, tables = repeat_reels(make_reels(folder, SMALL), folder, 5 * 60 * minutes)
     clips = ed.make_clips(films, cache=ed.Cache(folder / "cache", max_bytes=40 * 10**9))
@@ -74,7 +74,7 @@ def main() -> None:
     cases = {"detection": detection, "training": training}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("case", choices=cases)
-    parser.add_argument("--minutes", type=float, default=60, help="training takes ten times this")
+    parser.add_argument("--minutes", type=int, default=60, help="training takes ten times this")
     args = parser.parse_args()
 
     os.environ["SK_EVENTDET_CACHE"] = "off"

@@ -1,16 +1,12 @@
 """The recommended detector on generated 720p, 25 fps films with sound. It takes two minutes."""
 
 from collections.abc import Iterator
-from itertools import takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
-
 import sk_eventdet as ed
-from benchmarks.long_films import HD, fit_every_branch, make_reels, repeat_reels
+from benchmarks.long_films import HD, extract_once, fit_every_branch, make_reels, repeat_reels
 from benchmarks.timing import Result, cpu_seconds
 
 FILM_SECONDS = 120
@@ -27,7 +23,6 @@ def run(data: Path | None) -> Iterator[Result]:
 
 
 def detection(detector: Any, film: Path) -> Result:
-    # One run, since a second would find the film's cuts in memory.
     seconds = cpu_seconds(lambda: detector.predict([film]), 1)
     detail = f"{FILM_SECONDS} s in {seconds:.1f} s, with shots and all three branches"
     return Result("Detection, 720p", detail, FILM_SECONDS / seconds, "x real time", at_least=12)
@@ -35,15 +30,7 @@ def detection(detector: Any, film: Path) -> Result:
 
 def training(films: list[Path], tables: list[Any], cache: Path) -> Result:
     detector = ed.make_event_detector()
-
-    def extract() -> None:
-        for _, branch in detector.classifier.branches:
-            lazy = takewhile(lambda step: not get_tags(step[1]).requires_fit, branch.steps)
-            for (stream,) in Pipeline(list(lazy)).fit_transform(films):
-                for _ in stream.chunks():
-                    pass
-
-    once = cpu_seconds(extract, 1)
+    once = cpu_seconds(lambda: extract_once(detector.classifier, films), 1)
     fit = cpu_seconds(lambda: detector.fit(ed.make_clips(films, cache=cache), tables), 1)
     detail = f"{len(films) * FILM_SECONDS} s of film in {fit:.0f} s; one extraction {once:.0f} s"
     return Result("Detector training, cache cold", detail, fit / once, "x the time", at_most=2)
