@@ -1,0 +1,239 @@
+"""The commands and their options. Each imports its work late, which keeps --help instant."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, BadParameter, Exit, Option, Typer
+
+from . import _options as options
+from ._console import FAILED, say
+from ._options import CacheAction, ShotMethod, System, choose_background, describe_source
+
+app = Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"sk-eventdet {version('sk-eventdet')}")
+        raise Exit
+
+
+def _cores(jobs: int | None) -> AbstractContextManager[Any]:
+    """Set the cores from outside, so that a saved model holds no such setting."""
+    from joblib import parallel_config
+
+    return parallel_config(backend="threading", n_jobs=jobs or -1)
+
+
+@app.callback()
+def overview(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Learn an event from labelled videos, and find it in new ones.
+
+    \b
+      sk-eventdet train clips -o model.skops
+      sk-eventdet detect model.skops film.mp4 -o events.csv --report report.html
+    """
+
+
+@app.command()
+def train(
+    data: options.Data,
+    output: Annotated[Path, Option("--output", "-o", help="The .skops model file to write.")],
+    system: Annotated[
+        System,
+        Option(metavar="NAME", help="recommended, nikon, or a run from mictju-1 to mictju-5."),
+    ] = System.RECOMMENDED,
+    background: options.Background = None,
+    no_background: Annotated[
+        bool, Option("--no-background", help="Every label of the clips is an event.")
+    ] = False,
+    folds: Annotated[
+        int, Option(min=0, help="The folds of cross-validation. 0 skips it, which is quicker.")
+    ] = options.DEFAULT_FOLDS,
+    group_by_folder: Annotated[
+        bool,
+        Option(
+            "--group-by-folder",
+            help="Videos in subfolders of one name, such as a camera's, stay in one fold.",
+        ),
+    ] = False,
+    min_precision: options.MinPrecision = None,
+    max_false_alarms_per_hour: Annotated[
+        float | None, Option(min=0, help="With --annotations, set the threshold to keep to this.")
+    ] = None,
+    jobs: options.Jobs = None,
+    annotations: options.Annotations = None,
+    unlisted: options.Unlisted = None,
+    format: options.AnnotationFormat = None,
+    column: options.Column = None,
+    unit: options.Unit = None,
+    frame_rate: options.FrameRate = None,
+    label: options.Label = None,
+    decimal: options.Decimal = None,
+    sheet: options.Sheet = None,
+) -> None:
+    """Learn from labelled clips or annotated videos, and say how well."""
+    source = describe_source(
+        data,
+        annotations,
+        group_by_folder,
+        column,
+        unlisted=unlisted,
+        format=format,
+        unit=unit,
+        frame_rate=frame_rate,
+        label=label,
+        decimal=decimal,
+        sheet=sheet,
+    )
+    if folds == 1:
+        raise BadParameter("--folds must be 0, or 2 or more.")
+    if annotations and (background or no_background):
+        raise BadParameter("With --annotations, the background is the time between the events.")
+    if not annotations and (min_precision, max_false_alarms_per_hour) != (None, None):
+        raise BadParameter("Limits on precision and false alarms apply only with --annotations.")
+    settings = {
+        "background": choose_background(background, no_background),
+        "min_precision": min_precision,
+        "max_false_alarms_per_hour": max_false_alarms_per_hour,
+    }
+    from ._train import train_and_save
+
+    with _cores(jobs):
+        train_and_save(source, output, system, folds, settings)
+
+
+@app.command()
+def detect(
+    model: options.Model,
+    videos: options.Videos,
+    output: options.Table = None,
+    format: options.TableFormat = None,
+    threshold: options.Threshold = None,
+    report: options.Report = None,
+    clips: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Also cut out each event, into this folder.")
+    ] = None,
+    jobs: options.Jobs = None,
+) -> None:
+    """Find the events in videos.
+
+    A file that cannot be read is named and skipped, and the exit code is then 1.
+    """
+    from ._detect import detect_events
+
+    with _cores(jobs):
+        if not detect_events(model, videos, output, format, threshold, report, clips):
+            raise Exit(FAILED)
+
+
+@app.command()
+def evaluate(
+    model: options.Model,
+    data: options.Data,
+    threshold: options.Threshold = None,
+    iou: options.Iou = 0.5,
+    report: options.Report = None,
+    jobs: options.Jobs = None,
+    annotations: options.Annotations = None,
+    unlisted: options.Unlisted = None,
+    format: options.AnnotationFormat = None,
+    column: options.Column = None,
+    unit: options.Unit = None,
+    frame_rate: options.FrameRate = None,
+    label: options.Label = None,
+    decimal: options.Decimal = None,
+    sheet: options.Sheet = None,
+) -> None:
+    """Score a model on clips or annotated videos that it has not seen."""
+    source = describe_source(
+        data,
+        annotations,
+        column=column,
+        unlisted=unlisted,
+        format=format,
+        unit=unit,
+        frame_rate=frame_rate,
+        label=label,
+        decimal=decimal,
+        sheet=sheet,
+    )
+    if not annotations and (threshold, iou) != (None, 0.5):
+        raise BadParameter("--threshold and --iou apply only with --annotations.")
+    from ._evaluate import evaluate_on_clips, evaluate_on_films
+
+    with _cores(jobs):
+        if annotations:
+            evaluate_on_films(model, source, threshold, iou, report)
+        else:
+            evaluate_on_clips(model, source, report)
+
+
+@app.command()
+def shots(
+    videos: options.Videos,
+    output: options.Table = None,
+    format: options.TableFormat = None,
+    method: Annotated[
+        ShotMethod, Option(help="histogram is MIC-TJU's, and space-time is Nikon's.")
+    ] = ShotMethod.RECOMMENDED,
+    jobs: options.Jobs = None,
+) -> None:
+    """Cut videos into shots.
+
+    A file that cannot be read is named and skipped, and the exit code is then 1.
+    """
+    from ._shots import list_shots
+
+    with _cores(jobs):
+        if not list_shots(videos, output, format, method):
+            raise Exit(FAILED)
+
+
+@app.command()
+def cache(action: Annotated[CacheAction, Argument()] = CacheAction.INFO) -> None:
+    """Show where the cache is and how full, or clear it.
+
+    The variable SK_EVENTDET_CACHE names its folder, or is "off". SK_EVENTDET_CACHE_GB limits it.
+    """
+    from ..streams import Cache
+
+    if action == CacheAction.CLEAR:
+        Cache().clear()
+    info = Cache().info()
+    if info.path is None:
+        say("The cache is off.")
+        return
+    say(f"Folder:  {info.path}")
+    say(f"Size:    {info.n_bytes / 1e6:,.1f} MB of {info.max_bytes / 1e6:,.0f} MB")
+    say("Entries: " + ", ".join(f"{number} {tier}" for tier, number in info.entries.items()))
+
+
+@app.command()
+def demo(
+    data: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Train and score on your own clips instead.")
+    ] = None,
+    background: options.Background = None,
+    jobs: options.Jobs = None,
+) -> None:
+    """Train on generated clips, and find the events in a film."""
+    from ._demo import demo_on_clips, demo_on_generated_videos
+
+    with _cores(jobs):
+        if data is None:
+            demo_on_generated_videos()
+        else:
+            demo_on_clips(describe_source(data), choose_background(background))

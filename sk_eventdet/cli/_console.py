@@ -1,0 +1,76 @@
+"""What a command prints: results to stdout, and all else to stderr, a line at a time."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Sequence
+
+FAILED, MISUSED = 1, 2
+
+# The library's messages name its parameters. Here they are options.
+_OPTION_SPELLINGS = {
+    r"\bbackground=None": "--no-background",
+    r"\bcolumns=\{'(\w+)'[^}]*\}": r"--column \1=HEADER",
+    r"\bcolumns=": "--column",
+    r"\b(background|decimal|format|label|sheet|unit|unlisted)='(\w+)'": r"--\1 \2",
+    r"\b(background|decimal|format|label|sheet|unit|unlisted)=(?=')": r"--\1 ",
+    r"\b(background|decimal|format|label|sheet|unit|unlisted)=(?![\w\[])": r"--\1",
+    r"(?<=[ ])frame_rate(?=[ ,.=])=?": "--frame-rate",
+    r" check_videos gives a table to filter by\.": "",
+    r"written by save_model": "written by sk-eventdet train or save_model",
+}
+
+
+def say(text: str = "") -> None:
+    """Print a line of results."""
+    print(_printable(text, sys.stdout.encoding), flush=True)
+
+
+def note(text: str) -> None:
+    """Print a line of progress."""
+    print(_printable(text, sys.stderr.encoding), file=sys.stderr, flush=True)
+
+
+def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print aligned columns: the first to the left, and the others to the right."""
+    lines = [list(header), *([str(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for first, *others in lines:
+        cells = [first.ljust(widths[0]), *map(str.rjust, others, widths[1:])]
+        say("  ".join(cells).rstrip())
+
+
+def count(number: int, noun: str) -> str:
+    """Return, for instance, "1 clip" or "2 clips"."""
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def show_error(error: BaseException | str) -> None:
+    """Print an error on one line, or on one for each file that it lists."""
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        error = f"{error.filename}: {error.strerror}."
+    for line in (str(error) or "There is not enough memory.").split("\n  "):
+        note(f"error: {_in_command_terms(line)}")
+
+
+def plain_warnings() -> Callable[..., None]:
+    """Return a ``warnings.showwarning`` that prints one line, however many folds repeat it."""
+    shown: set[str] = set()
+
+    def show(message: object, *details: object, **named: object) -> None:
+        if (text := _in_command_terms(str(message))) not in shown:
+            shown.add(text)
+            note(f"warning: {text}")
+
+    return show
+
+
+def _in_command_terms(message: str) -> str:
+    for pattern, option in _OPTION_SPELLINGS.items():
+        message = re.sub(pattern, option, message)
+    return re.sub(r"\s*\n\s*", " ", message).strip()
+
+
+def _printable(text: str, encoding: str) -> str:
+    """Escape what would steer a terminal, or what it cannot show. Names and labels hold both."""
+    text = re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda mark: f"\\x{ord(mark[0]):02x}", text)
+    return text.encode(encoding, "backslashreplace").decode(encoding)

@@ -1,0 +1,101 @@
+"""The detect command."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count as count_from
+from pathlib import Path
+
+import pandas as pd
+
+from .. import plot
+from ..media import cut_clip
+from ..metrics import UNSCORED
+from ..streams import run_jobs
+from ._console import count, note, say
+from ._inputs import Batch, load_detector
+from ._outputs import REPORT_SUFFIXES, Claims, TableOutput
+
+MAX_NAME_BYTES = 100  # Two such parts and a time fit in any file system's 255.
+
+
+def detect_events(
+    model: Path,
+    videos: Sequence[Path],
+    output: Path | None,
+    format: str | None,
+    threshold: float | None,
+    report: Path | None,
+    clips: Path | None,
+) -> bool:
+    """Write the events of the videos, and tell whether all of them could be read."""
+    detector = load_detector(model)
+    batch = Batch(videos)
+    if batch.usable.empty:
+        return False
+    claims = Claims([model.expanduser(), *batch.files])
+    table = TableOutput(output, format, batch.usable, claims)
+    report = report and claims.file(report, REPORT_SUFFIXES)
+    clips = clips and claims.folder(clips)
+
+    minutes = batch.usable["duration"].sum() / 60
+    note(f"Searching {count(len(batch.usable), 'video')}, {minutes:.1f} min in all.")
+    if not (timelines := batch.map(detector.score_timeline)):
+        return False
+    found = detector.find_events(list(timelines.values()), threshold)
+    events = {video: each.round({"score": 4}) for video, each in zip(timelines, found, strict=True)}
+    table.write(events)
+    if output is not None:
+        for video, each in events.items():
+            say(f"{video}: {_summary(each)}")
+        note(f"Wrote {output}.")
+    if report is not None:
+        films, scores = list(timelines), list(timelines.values())
+        plot.write_report(report, detector, films, scores, threshold=threshold)
+        note(f"Wrote {report}.")
+    if clips is not None:
+        _cut_events(events, clips, claims, batch)
+    return batch.is_complete
+
+
+def _summary(events: pd.DataFrame) -> str:
+    is_lost = events["label"] == UNSCORED
+    lost = (events["end"] - events["start"])[is_lost].sum()
+    return count((~is_lost).sum(), "event") + f", {lost:.1f} s unscored" * bool(lost)
+
+
+def _cut_events(
+    events: Mapping[str, pd.DataFrame], folder: Path, claims: Claims, batch: Batch
+) -> None:
+    folder.mkdir(exist_ok=True)
+    cuts = list(_name_clips(events, folder, claims))
+
+    def cut(job: tuple[str, float, float, Path]) -> Exception | None:
+        try:
+            cut_clip(*job)
+        except ValueError as error:
+            return error
+        return None
+
+    errors = list(filter(None, run_jobs(cut, cuts, None, "Cutting")))
+    for error in errors:
+        batch.fail(error)
+    note(f"Wrote {count(len(cuts) - len(errors), 'clip')} in {folder}.")
+
+
+def _name_clips(
+    events: Mapping[str, pd.DataFrame], folder: Path, claims: Claims
+) -> Iterator[tuple[str, float, float, Path]]:
+    taken: set[str] = set()  # In lower case, since many file systems ignore it.
+    for video, table in events.items():
+        for event in table[table["label"] != UNSCORED].itertuples():
+            stem = f"{_safe(Path(video).stem)}_{event.start:07.1f}s_{_safe(str(event.label))}"
+            names = (f"{stem}{f'_{copy}' * (copy > 1)}.mp4" for copy in count_from(1))
+            name = next(n for n in names if n.lower() not in taken and claims.is_free(folder / n))
+            taken.add(name.lower())
+            yield video, event.start, event.end, folder / name
+
+
+def _safe(text: str) -> str:
+    """Keep the letters and digits, so that a name cannot leave its folder, hide or be an option."""
+    words = "-".join(re.findall(r"\w+", text)) or "unnamed"
+    return words.encode()[:MAX_NAME_BYTES].decode(errors="ignore")

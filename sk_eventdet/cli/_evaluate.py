@@ -1,0 +1,74 @@
+"""The evaluate command."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+from .. import plot
+from ..media import check_videos
+from ..models import SegmentDetector
+from ._console import count, note
+from ._folds import events_of
+from ._inputs import Labelled, load_detector, load_labelled
+from ._options import Source
+from ._outputs import REPORT_SUFFIXES, Claims
+from ._scores import say_clip_scores, say_event_scores
+
+
+def evaluate_on_clips(model: Path, source: Source, report: Path | None) -> None:
+    """Print how well a model tells the labels of clips."""
+    detector, data, report = _prepare(model, source, report)
+    classifier = detector.classifier_
+    classes = np.asarray(classifier.classes_).tolist()
+    if [classes[index] for index in detector.event_classes_] != detector.labels_:
+        raise ValueError(f"{model} learned from annotated videos. Score it with --annotations.")
+    by_name = {str(label): label for label in classes}
+    if unknown := sorted(set(data.targets.tolist()) - set(by_name)):
+        raise ValueError(f"The clips have the labels {unknown}, but {model} knows {classes}.")
+
+    note(f"Scoring {count(len(data.clips), 'clip')}.")
+    say_clip_scores(data.targets, np.asarray(classifier.predict(data.clips)).astype(str))
+    if report is not None:
+        labels = np.array([by_name[name] for name in data.targets])
+        scores = classifier.decision_function(data.clips)
+        background = detector.background
+        plot.write_clip_report(
+            report, classifier, data.clips, labels, scores, background=background
+        )
+        note(f"Wrote {report}.")
+
+
+def evaluate_on_films(
+    model: Path, source: Source, threshold: float | None, iou: float, report: Path | None
+) -> None:
+    """Print how well a model finds annotated events."""
+    detector, data, report = _prepare(model, source, report)
+    by_name = {str(label): label for label in detector.labels_}
+    annotated = {label for table in data.targets for label in events_of(table)["label"]}
+    if unknown := sorted(annotated - set(by_name)):
+        message = f"The annotations have the labels {unknown}, but {model} finds {list(by_name)}."
+        if annotated.isdisjoint(by_name):
+            raise ValueError(message)
+        warnings.warn(f"{message} Those events count as missed.", stacklevel=1)
+    truth = [
+        table.assign(label=[by_name.get(name, name) for name in table["label"]])
+        for table in data.targets
+    ]
+
+    note(f"Searching {count(len(data.clips), 'video')}.")
+    timelines = detector.score_timeline(data.clips)
+    found, ranked = (list(detector.find_events(timelines, least)) for least in (threshold, 0))
+    say_event_scores(truth, found, ranked, check_videos(data.clips)["duration"].tolist(), iou)
+    if report is not None:
+        detector.set_params(iou=iou)
+        plot.write_report(report, detector, data.clips, timelines, truth=truth, threshold=threshold)
+        note(f"Wrote {report}.")
+
+
+def _prepare(
+    model: Path, source: Source, report: Path | None
+) -> tuple[SegmentDetector, Labelled, Path | None]:
+    detector, data = load_detector(model), load_labelled(source)
+    claims = Claims([model.expanduser(), *data.files])
+    return detector, data, report and claims.file(report, REPORT_SUFFIXES)

@@ -1,0 +1,110 @@
+"""Reading the models, videos and labels that a command is given."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..datasets import load_clip_folder, load_manifest
+from ..io import list_videos, load_annotated_videos, load_model
+from ..media import MediaError, check_videos
+from ..models import SegmentDetector
+from ..shots import ShotSegmenter
+from ..streams import make_clips
+from ._console import count, show_error
+from ._options import Source
+
+MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Clips, each with a label or a table of events, and every file that they were read from."""
+
+    clips: NDArray[Any]
+    targets: NDArray[Any]
+    files: list[Path]
+
+
+def load_labelled(source: Source) -> Labelled:
+    """Read clips or annotated videos, and refuse them if any file is unusable."""
+    data, reading = source.data, dict[str, Any](source.reading)
+    if source.annotations is not None:
+        videos, targets = load_annotated_videos(data, source.annotations, **reading)
+    elif not data.is_file():
+        videos, targets = load_clip_folder(data)
+    elif data.suffix.lower() in MANIFEST_SUFFIXES:
+        videos, targets = load_manifest(data, **reading)
+    else:
+        raise ValueError(f"{data}: expected a folder of clips, or a manifest such as clips.csv.")
+
+    clips = make_clips(videos)
+    if problems := check_videos(clips).query("not ok")["problem"].unique().tolist():
+        heading = f"{len(problems)} of {count(len(clips), 'video')} cannot be used."
+        raise MediaError("\n  ".join([*problems, f"{heading} Repair or remove them."]))
+    if source.group_by_folder:
+        clips = make_clips(clips, groups=[clip.source.parent.name for clip in clips])
+    files = [data, source.annotations or data, *(clip.source for clip in clips)]
+    return Labelled(clips, targets, files)
+
+
+def load_detector(path: Path) -> SegmentDetector:
+    """Read a detector, or make one of a classifier or a search that was saved from Python."""
+    model = load_model(path)
+    model = getattr(model, "best_estimator_", model)
+    if hasattr(model, "classes_"):
+        return SegmentDetector.from_classifier(model, segmenter=ShotSegmenter())
+    if not (isinstance(model, SegmentDetector) and hasattr(model, "thresholds_")):
+        raise ValueError(
+            f"{path} holds a {type(model).__name__} that is no fitted detector or classifier."
+        )
+    return model.set_params(n_jobs=None)
+
+
+class Batch:
+    """Videos to work through, past those that cannot be read. Each of those is named once.
+
+    ``usable`` is the table of ``check_videos`` for the others, indexed by name.
+    """
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self.is_complete = True
+        found = [video for path in paths for video in self._list(path.expanduser())]
+        self.files = list(dict.fromkeys(found))
+        table = check_videos(self.files)
+        for problem in table.loc[~table["ok"].astype(bool), "problem"]:
+            self.fail(problem)
+        self.usable = table[table["ok"].astype(bool)].set_index("video")
+
+    def fail(self, error: Exception | str) -> None:
+        """Name a fault, and remember it for the exit code."""
+        self.is_complete = False
+        show_error(error)
+
+    def map(self, work: Callable[[list[str]], Any]) -> dict[str, pd.DataFrame]:
+        """Return each video's table, from work that takes many at once to keep all cores busy."""
+        return self._map(work, self.usable.index.tolist())
+
+    def _map(self, work: Callable[[list[str]], Any], videos: list[str]) -> dict[str, pd.DataFrame]:
+        try:
+            return dict(zip(videos, work(videos), strict=True))
+        except (MediaError, OSError) as error:
+            if len(videos) == 1:
+                self.fail(error)
+                return {}
+        # Halving finds the culprit. What was already done comes back from the cache.
+        half = len(videos) // 2
+        return self._map(work, videos[:half]) | self._map(work, videos[half:])
+
+    def _list(self, path: Path) -> list[Path]:
+        try:
+            videos = list_videos(path) if path.is_dir() else [path]
+        except OSError as error:
+            self.fail(error)
+            return []
+        if not videos:
+            self.fail(f"{path} holds no video or sound files.")
+        return videos

@@ -1,0 +1,121 @@
+"""Outputs: refusing a bad one before the slow work, and writing tables."""
+
+import os
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from ..io import write_segments
+from ._scratch import scratch_folder
+
+REPORT_SUFFIXES = (".html", ".htm")
+
+
+class Claims:
+    """The files that a command reads or will write, so that none is written over another."""
+
+    def __init__(self, inputs: Iterable[Path]) -> None:
+        self._roles = {_identity(path): f"the input {path}" for path in inputs}
+
+    def is_free(self, path: Path) -> bool:
+        """Tell whether writing here would harm no input or other output."""
+        return _identity(path) not in self._roles
+
+    def file(self, path: Path, suffixes: Sequence[str] = ()) -> Path:
+        """Reserve a file for writing, or say why it cannot be written."""
+        path = path.expanduser()
+        self._reserve(path)
+        if path.exists() and not path.is_file():
+            raise ValueError(f"{path} is a folder or a device. Name a file to write.")
+        if suffixes and path.suffix.lower() not in suffixes:
+            raise ValueError(f"{path}: expected a name ending in {' or '.join(suffixes)}.")
+        _require_writable(path.parent, path)
+        return path
+
+    def folder(self, path: Path) -> Path:
+        """Reserve a folder, which is there or can be made."""
+        path = path.expanduser()
+        self._reserve(path)
+        if os.path.lexists(path) and not path.is_dir():
+            raise ValueError(f"{path} is a file. Name a folder to write in.")
+        _require_writable(path if path.is_dir() else path.parent, path)
+        return path
+
+    def _reserve(self, path: Path) -> None:
+        if not self.is_free(path):
+            role = self._roles[_identity(path)]
+            raise ValueError(f"{path} would overwrite {role}. Choose another name.")
+        self._roles[_identity(path)] = "another output"
+
+
+class TableOutput:
+    """Where the intervals of some videos go: a file, a file each in a folder, or stdout.
+
+    ``videos`` is a table of ``check_videos``, indexed by name.
+    """
+
+    def __init__(
+        self, path: Path | None, format: str | None, videos: pd.DataFrame, claims: Claims
+    ) -> None:
+        self._path = path and path.expanduser()
+        self._is_folder = self._path is not None and self._path.is_dir()
+        self._format = format or ("csv" if self._path is None or self._is_folder else None)
+        rates = videos["frame_rate"].astype(float).round(3).unique().tolist()
+        self._frame_rate = rates[0] if len(rates) == 1 and rates[0] > 0 else None
+        if self._path is not None and not self._is_folder:
+            claims.file(self._path)
+        kind = self._format or (self._path and self._path.suffix.lower().removeprefix("."))
+        if kind == "edl" and self._frame_rate is None:
+            raise ValueError(f"An EDL counts frames at one rate, but the videos have {rates}.")
+        # Writing the videos with no intervals shows what else the format would refuse.
+        for name in self._render(dict.fromkeys(videos.index, pd.DataFrame())):
+            if self._path is not None and self._is_folder:
+                claims.file(self._path / name)
+
+    def write(self, tables: Mapping[str, pd.DataFrame]) -> None:
+        """Write each video's intervals."""
+        if self._path is not None:
+            self._write(tables, self._path)
+        else:
+            sys.stdout.buffer.writelines(self._render(tables).values())
+            sys.stdout.buffer.flush()
+
+    def _render(self, tables: Mapping[str, pd.DataFrame]) -> dict[str, bytes]:
+        """Return the name and the content of each file that would be written."""
+        shown = self._path or Path("stdout")
+        with scratch_folder() as folder:
+            stand_in = folder if self._is_folder else folder / shown.name
+            try:
+                self._write(tables, stand_in)
+            except ValueError as error:
+                raise ValueError(str(error).replace(str(stand_in), str(shown))) from None
+            return {file.name: file.read_bytes() for file in folder.iterdir()}
+
+    def _write(self, tables: Mapping[str, pd.DataFrame], path: Path) -> None:
+        # A video without intervals keeps a row of its own, which says that it was looked at.
+        rows = [
+            {"video": video, **row}
+            for video, table in tables.items()
+            for row in table.to_dict("records") or [{}]
+        ]
+        columns = ["video", "label", "start", "end", *next(iter(tables.values()))]
+        joined = pd.DataFrame(rows, columns=list(dict.fromkeys(columns)), dtype=object)
+        write_segments(joined, path, format=self._format, frame_rate=self._frame_rate)
+
+
+def _identity(path: Path) -> object:
+    """Return a value that all links to one file share, as do the names of one yet to be made."""
+    try:
+        status = path.stat()
+    except OSError:
+        return os.path.realpath(path)
+    return status.st_dev, status.st_ino
+
+
+def _require_writable(folder: Path, output: Path) -> None:
+    if not folder.is_dir():
+        raise FileNotFoundError(f"{output}: the folder {folder} does not exist.")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise PermissionError(f"{output}: the folder {folder} cannot be written to.")

@@ -1,0 +1,67 @@
+"""The life of a command: its exit code, its messages, and a prompt stop."""
+
+import os
+import signal
+import sys
+import threading
+import traceback
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
+
+from ._commands import app
+from ._console import FAILED, MISUSED, plain_warnings, show_error
+from ._scratch import discard_drafts, discard_scratch
+
+SIGNALLED = 128  # Shells add the signal's number to this.
+POLL_SECONDS = 0.05
+
+
+def main() -> NoReturn:
+    """Run the command in ``sys.argv`` and end the process.
+
+    The work runs in a second thread, so a signal is heard even during a long native call, and
+    never arrives as an exception inside a decoder or a compiler, which would swallow it.
+    """
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _stop)
+    codes: list[int] = []
+    worker = threading.Thread(target=lambda: codes.append(run(sys.argv[1:])))
+    worker.start()
+    while worker.is_alive():  # On Windows, an endless wait is deaf to Ctrl-C.
+        worker.join(POLL_SECONDS)
+    sys.exit(codes[0] if codes else FAILED)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command and return its exit code. A fault in the input is told in one line."""
+    with warnings.catch_warnings():
+        warnings.showwarning = plain_warnings()
+        try:
+            return app(list(arguments) or ["--help"], "sk-eventdet", standalone_mode=False) or 0
+        except (ValueError, OSError, MemoryError) as error:
+            if os.environ.get("SK_EVENTDET_TRACEBACK"):
+                traceback.print_exc()
+            show_error(error)
+            return FAILED
+        except SystemExit:  # Typer's answer to a closed pipe, as in `| head`.
+            return FAILED
+        except Exception as error:
+            # Typer's usage errors have no base class that all of its versions export.
+            if not hasattr(error, "format_message"):
+                raise
+            show_error(f"{error.format_message()} See --help.")
+            return MISUSED
+
+
+def _stop(number: int, frame: object) -> NoReturn:
+    """End every thread at once. The system releases the cache's locks."""
+    try:
+        with suppress(OSError):
+            os.write(2, b"\nStopped.\n")
+        discard_drafts()
+        discard_scratch()
+    finally:
+        os._exit(SIGNALLED + number)

@@ -1,0 +1,174 @@
+"""The train command."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.model_selection import PredefinedSplit
+
+from ..io import save_model
+from ..media import check_videos
+from ..metrics import RESERVED_LABELS
+from ..models import (
+    LateFusionClassifier,
+    SegmentDetector,
+    make_event_detector,
+    make_mictju_pipeline,
+    make_nikon_pipeline,
+)
+from ..models._background import event_classes
+from ..shots import HistogramShotSegmenter, SpaceTimeShotSegmenter
+from ._console import count, note, say
+from ._folds import (
+    Numbers,
+    deal_films,
+    deal_folds,
+    events_of,
+    group_clips,
+    n_groups_with_events,
+    split_in_time,
+)
+from ._inputs import Labelled, load_labelled
+from ._options import Source, System
+from ._outputs import Claims
+from ._scores import say_clip_scores, say_event_scores
+
+NO_GROUPS = (
+    "No groups were given, so videos from one camera or scene can fall on both sides of a fold, "
+    "and the scores may be optimistic. Give groups with {}."
+)
+
+
+def train_and_save(
+    source: Source, output: Path, system: System, n_folds: int, settings: dict[str, Any]
+) -> None:
+    """Cross-validate a detector with these parameters, fit it to all of the data, and save it."""
+    data = load_labelled(source)
+    output = Claims(data.files).file(output, [".skops"])
+    train = train_on_films if source.annotations else train_on_clips
+    save_model(train(make_detector(system, **settings), data, n_folds), output)
+    note(f"Wrote {output}.")
+
+
+def make_detector(system: System, **settings: Any) -> SegmentDetector:
+    """Build a system, with its own way of finding shots."""
+    if system == System.RECOMMENDED:
+        return make_event_detector(**settings)
+    if system == System.NIKON:
+        classifier, segmenter = make_nikon_pipeline(), SpaceTimeShotSegmenter()
+        return make_event_detector(classifier, segmenter=segmenter, **settings)
+    classifier = make_mictju_pipeline(run=int(system.removeprefix("mictju-")))
+    return make_event_detector(classifier, segmenter=HistogramShotSegmenter(), **settings)
+
+
+def train_on_clips(detector: SegmentDetector, data: Labelled, n_folds: int) -> SegmentDetector:
+    """Print what labelled clips hold and how well they are learned, and return a fitted copy."""
+    labels = data.targets
+    sizes = dict(sorted(Counter(labels.tolist()).items()))
+    events = _event_labels(list(sizes), detector.background)
+    listed = (f"{n} {name}{' (background)' * (name not in events)}" for name, n in sizes.items())
+    say(f"{count(len(labels), 'clip')}: {', '.join(listed)}.")
+    _set_fusion(detector, background=next((name for name in sizes if name not in events), None))
+
+    grouping = group_clips(data.clips)
+    clips, folds = grouping.clips, deal_folds(grouping.groups, labels, n_folds)
+    lone = [name for name in sizes if len(set(folds[labels == name])) < 2]
+    if n_folds and lone:
+        _skip_scores(f"all clips of {lone[0]!r} fall in one fold. Add some from another source")
+    elif n_folds:
+        say(f"{folds.max() + 1} folds, with like shares of each label; {grouping.account}.")
+        if all(clip.group is None for clip in data.clips):
+            warnings.warn(NO_GROUPS.format("a manifest or --group-by-folder"), stacklevel=1)
+        predicted, accuracies = np.empty_like(labels), []
+        for test in _held_out(folds):
+            model = _on_folds(detector, folds[~test]).classifier.fit(clips[~test], labels[~test])
+            predicted[test] = model.predict(clips[test])
+            accuracies.append(np.mean(predicted[test] == labels[test]))
+        say("Scores on held-out clips:")
+        say_clip_scores(labels, predicted)
+        say(f"By fold: {', '.join(f'{accuracy:.0%}' for accuracy in accuracies)}.")
+
+    note("Fitting to all clips.")
+    fitted = _on_folds(detector, np.zeros_like(folds) if lone else folds).fit(clips, labels)
+    return fitted.set_params(classifier=detector.classifier)
+
+
+def train_on_films(detector: SegmentDetector, data: Labelled, n_folds: int) -> SegmentDetector:
+    """Print what annotated films hold and how well they are learned, and return a fitted copy."""
+    sizes = Counter(label for table in data.targets for label in events_of(table)["label"])
+    listed = ", ".join(f"{size} {name}" for name, size in sorted(sizes.items()))
+    say(f"{count(len(data.clips), 'video')}, with {count(sizes.total(), 'event')}: {listed}.")
+
+    grouping = group_clips(data.clips)
+    films, tables, groups, account = grouping.clips, data.targets, grouping.groups, grouping.account
+    advice = NO_GROUPS.format("--group-by-folder") * all(film.group is None for film in data.clips)
+    if n_folds and n_groups_with_events(groups, tables) < 2:
+        films, tables = split_in_time(films, tables, n_folds)
+        groups, account = np.arange(len(films)), "videos are cut into stretches between events"
+        advice = "All events come from one source, so the scores may be optimistic for others."
+    folds = deal_films(groups, tables, n_folds)
+    if n_folds and n_groups_with_events(folds, tables) < 2:
+        _skip_scores("all events fall in one fold. Annotate more of them")
+    elif n_folds:
+        say(f"{folds.max() + 1} folds; {account}.")
+        if advice:
+            warnings.warn(advice, stacklevel=1)
+        found, ranked = np.empty((2, len(films)), object)
+        for test in _held_out(folds):
+            model = clone(detector).fit(films[~test], tables[~test])
+            timelines = model.score_timeline(films[test])
+            found[test], ranked[test] = (model.find_events(timelines, at) for at in (None, 0))
+        say("Scores on held-out footage:")
+        durations = check_videos(films)["duration"].tolist()
+        say_event_scores(list(tables), list(found), list(ranked), durations, detector.iou)
+
+    note("Fitting to all videos.")
+    fitted = clone(detector).fit(grouping.clips, data.targets)
+    say(f"Thresholds: {', '.join(f'{k} {v:.2f}' for k, v in fitted.thresholds_.items())}.")
+    return fitted
+
+
+def _event_labels(names: list[str], background: Any) -> list[str]:
+    """Settle which labels are events, before any slow work."""
+    if len(names) < 2:
+        raise ValueError(
+            f"All clips have the label {names[0]!r}. Add some in which nothing happens, under a "
+            "label such as 'normal'."
+        )
+    events = [names[index] for index in event_classes(names, background)]
+    if reserved := sorted(set(events) & set(RESERVED_LABELS)):
+        raise ValueError(f"The label {reserved[0]!r} is reserved. Rename it.")
+    return events
+
+
+def _on_folds(detector: SegmentDetector, folds: Numbers) -> SegmentDetector:
+    """Return a copy whose inner folds are these.
+
+    With each fold's inner folds made of the other folds, and the final fit's of all of them, the
+    same training sets recur, and the cache fits each one's vocabularies once.
+    """
+    copy = clone(detector)
+    if len(set(folds)) > 1:
+        _set_fusion(copy, cv=list(PredefinedSplit(folds).split()))
+    return copy
+
+
+def _set_fusion(detector: SegmentDetector, **params: Any) -> None:
+    for step in detector.get_params().values():
+        if isinstance(step, LateFusionClassifier):
+            step.set_params(**params)
+
+
+def _held_out(folds: Numbers) -> Iterator[NDArray[np.bool_]]:
+    for fold in range(n_folds := folds.max() + 1):
+        note(f"Fold {fold + 1} of {n_folds}.")
+        yield folds == fold
+
+
+def _skip_scores(reason: str) -> None:
+    warnings.warn(f"The model cannot be cross-validated: {reason}.", stacklevel=1)
