@@ -1,7 +1,7 @@
 """Handing the credit of an encoded row's columns back to the descriptors that filled them.
 
 A column is a function of one sum over descriptors, so each descriptor takes its part of that
-sum's credit. For Fisher vectors this is the rule of Lapuschkin et al. (CVPR 2016).
+sum's credit.
 """
 
 from collections.abc import Callable, Iterator

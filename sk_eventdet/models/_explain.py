@@ -10,9 +10,10 @@ from sklearn.utils.validation import check_is_fitted, check_scalar
 
 from .._public import public
 from ..encoding import Credits, credit_descriptors
-from ..streams import Clip, DescriptorStream, Workspace, column_cells, object_array, report_loss
+from ..streams import Clip, DescriptorStream, Workspace, column_cells, make_clips, object_array
 from ._background import event_classes
 from ._branch import score_branch
+from ._clip_rows import sharing_work
 from ._detector import SegmentDetector
 from ._score_terms import Term, list_steps, score_columns, split_score
 
@@ -54,7 +55,8 @@ def explain(model: Any, clip: Any, label: Any = None, *, max_rows: int = 200_000
     """Divide a clip's score among the branches, and among their tracks, patches and sounds.
 
     Descriptors get credit wherever an encoder feeds a linear classifier or `Chi2SVM`. Any other
-    branch gets its share, without times or positions.
+    branch gets its share, without times or positions. Where a fusion scores a long clip by one
+    window, all the evidence lies in that window.
 
     Parameters
     ----------
@@ -87,8 +89,20 @@ def explain(model: Any, clip: Any, label: Any = None, *, max_rows: int = 200_000
     """
     check_scalar(max_rows, "max_rows", int, min_val=1)
     check_is_fitted(model)
-    workspace = Workspace()  # Each block is needed three times, and the cache may be off.
-    clip, X = _read_row(clip, workspace)
+    cells = clip if isinstance(clip, pd.DataFrame) else object_array(column_cells(clip))
+    if len(cells) != 1:
+        raise ValueError(f"explain takes one clip, got {len(cells)}. Call it once for each.")
+    if isinstance(cells, pd.DataFrame):
+        return _explain_row(model, cells, None, label, max_rows)
+    if isinstance(cells[0], DescriptorStream):
+        return _explain_row(model, cells, cells[0].origin.clip, label, max_rows)
+    clips = make_clips(cells)
+    # Each block is needed three times, and the cache may be off.
+    with sharing_work(clips, Workspace()) as shared:
+        return _explain_row(model, shared, clips[0], label, max_rows)
+
+
+def _explain_row(model: Any, X: Any, clip: Clip | None, label: Any, max_rows: int) -> Explanation:
     classifier, classes, events = _read_labels(model)
     if label is None:
         label = _likeliest(classifier, X, {name: classes[name] for name in events})
@@ -102,25 +116,10 @@ def explain(model: Any, clip: Any, label: Any = None, *, max_rows: int = 200_000
 
     names = ["/".join(term.path) or SOLE_BRANCH for term in terms]
     totals = pd.Series([term.values.sum() for term in terms], names, float, name="share")
-    tables = [_list_evidence(*named, max_rows) for named in zip(names, terms, strict=True)]
-    if clip is not None:
-        report_loss(clip, workspace.lost.get(clip.name, []))
     shares = totals.groupby(level=0, sort=False).sum()
+    tables = [_list_evidence(*named, max_rows) for named in zip(names, terms, strict=True)]
     evidence = pd.concat(tables, ignore_index=True)
     return Explanation(clip, label, float(shares.sum()), shares, evidence)
-
-
-def _read_row(row: Any, workspace: Workspace) -> tuple[Clip | None, Any]:
-    """Return the clip, if the row is one, and the row as a model takes it."""
-    cells = row if isinstance(row, pd.DataFrame) else column_cells(row)
-    if len(cells) != 1:
-        raise ValueError(f"explain takes one clip, got {len(cells)}. Call it once for each.")
-    if isinstance(row, pd.DataFrame):
-        return None, row
-    if isinstance(cells[0], DescriptorStream):
-        return cells[0].origin.clip, object_array(cells)
-    clip = cells[0] if isinstance(cells[0], Clip) else Clip(cells[0])
-    return clip, object_array([clip.within(workspace)])
 
 
 def _read_labels(model: Any) -> tuple[Any, dict[Any, Any], list[Any]]:

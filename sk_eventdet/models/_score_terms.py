@@ -50,7 +50,7 @@ def score_columns(classifier: Any) -> int:
 
 
 def split_score(model: Any, X: Any, label: Any, path: tuple[str, ...] = ()) -> list[Term]:
-    """Return terms that add up to one row's score for a class. None if the model cannot see it."""
+    """Return terms that add up to one row's score for a class, or none if it gets no score."""
     *transformers, classifier = list_steps(model)
     if label not in (classes := classifier.classes_.tolist()):
         return []
@@ -80,6 +80,8 @@ def _split_fusion(
     sign: float,
     path: tuple[str, ...],
 ) -> list[Term]:
+    if fusion.window_ is not None:
+        X = fusion.decisive_clips(X)[:, column]
     found = {
         name: split_score(branch, X, label, (*path, name))
         for name, branch in fusion.branches_.items()
@@ -139,7 +141,7 @@ def _members(joiner: Any, X: Any) -> Iterator[tuple[str, Any, Any]]:
 
 
 def _credit_columns(classifier: Any, X: Any, column: int) -> Floats | None:
-    """Return what each column adds to the score of a row of zeros, if the classifier can say."""
+    """Return what each column adds to the score, if the classifier can say."""
     row = np.asarray(X, float).ravel()
     if isinstance(classifier, Chi2SVM):
         return _credit_chi_square(classifier, row, column)
@@ -159,4 +161,6 @@ def _credit_chi_square(svm: Chi2SVM, row: Floats, column: int) -> Floats:
         gains = svm.gamma_ * (abs(other) - (values - other) ** 2 / (abs(values) + abs(other)))
         from_zero = np.exp(-svm.gamma_ * abs(vector).sum(dtype=float))
         credits[filled] += coefficient * from_zero * exprel(gains.sum()) * gains
-    return credits
+    # A row of zeros is no neutral histogram, so its score is spread over the row too.
+    rest = svm.decision_function(np.zeros((1, len(row)))).ravel()[column]
+    return credits + rest * abs(row) / (abs(row).sum() or 1)

@@ -13,9 +13,6 @@ from ..models import event_classes
 from ._cards import illustrate, make_cards, take_turns
 from ._page import MAX_WORST, describe_video, open_videos, write_page
 
-# Of a longer clip, only so many seconds around its middle are explained.
-MAX_EXPLAINED_SECONDS = 30.0
-
 
 def write_clip_report(
     path: str | os.PathLike[str],
@@ -75,7 +72,7 @@ def write_clip_report(
         classifier,
         max_explained=max_explained,
         max_thumbnails=max_thumbnails,
-        seconds=MAX_EXPLAINED_SECONDS,
+        seconds=np.inf,
     )
 
     is_right = ((leads >= 0) == truth).all(axis=1)

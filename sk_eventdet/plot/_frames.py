@@ -49,7 +49,8 @@ def space_time(
     ax = axes_or_new(ax, 9, 3.2)
     extent = found.times[0], found.times[-1] + segmenter.step_seconds, len(found.image), 0
     ax.imshow(found.image, cmap="gray", vmin=0, vmax=255, aspect="auto", extent=extent)
-    ax.vlines(cuts, 0, len(found.image), colors=CUT_COLOR, linewidths=1.2)
+    # Lines would hide the very edges that make the cuts.
+    ax.scatter(cuts, np.zeros(len(cuts)), marker="v", color=CUT_COLOR, clip_on=False, zorder=3)
     ax.set(xlabel="Time (s)", ylabel="Pixel of the frame", xlim=extent[:2], ylim=extent[2:])
     set_title(ax, f"{Path(stream.clip.name).name}: {_count(len(cuts), 'cut')}")
     return ax

@@ -1,6 +1,6 @@
 // Precision-recall and DET curves, with a dot at each label's threshold.
 
-const CHART = { width: 340, height: 230, left: 50, right: 326, top: 12, bottom: 190 };
+const CHART = { width: 340, height: 230, left: 50, right: 318, top: 12, bottom: 190 };
 const SHARE_AXIS = { ticks: [0, 0.25, 0.5, 0.75, 1], place: (share) => share, text: percent };
 
 const readPoint = ([threshold, precision, recall, alarms]) => ({ threshold, precision, recall, alarms });

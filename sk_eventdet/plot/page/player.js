@@ -2,6 +2,9 @@
 
 const player = { film: null, card: null, time: 0, failed: false };
 const video = byId("video");
+const OVERLAY_SECONDS = 0.5; // An overlay holds the evidence of this long either side of its time.
+
+const signed = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
 
 function seek(film, time) {
   const source = data.videos[film];
@@ -32,7 +35,7 @@ function showStage() {
   const { failed, film, time } = player;
   const card = player.card?.film === film ? player.card : null;
   const source = data.videos[film];
-  const isExplained = card?.overlay && card.explained[0] <= time && time <= card.explained[1];
+  const isExplained = card?.overlay && Math.abs(time - card.time) <= OVERLAY_SECONDS;
   showImage(byId("poster"), failed && card?.picture);
   showImage(byId("overlay"), (failed || isExplained) && card?.overlay);
   video.hidden = failed;
@@ -56,8 +59,7 @@ function showShares(card) {
     const width = (50 * Math.abs(share)) / largest;
     bar.style.cssText = `width: ${width}%; margin-left: ${share < 0 ? 50 - width : 50}%`;
     bar.style.background = share < 0 ? "var(--against)" : "var(--for)";
-    const signed = `${share < 0 ? "−" : "+"}${Math.abs(share).toFixed(2)}`;
-    return [element("span", {}, name), element("div", { className: "track" }, bar), element("span", {}, signed)];
+    return [element("span", {}, name), element("div", { className: "track" }, bar), element("span", {}, signed(share))];
   });
   byId("shares").replaceChildren(...rows);
   if (!card.shares) {
@@ -66,8 +68,9 @@ function showShares(card) {
   }
   const jump = element("button", { id: "jump" }, `Go to ${clock(card.time)}`);
   jump.onclick = () => seek(card.film, card.time);
-  const words = `The classifier's score from ${clockSpan(...card.explained)}. Orange speaks for ` +
-    "the event, blue against. ";
+  const total = shares.reduce((sum, [, share]) => sum + share, 0);
+  const words = `From ${clockSpan(...card.explained)} the classifier gives ${signed(total)}. ` +
+    "Orange speaks for the event, blue against. ";
   byId("note").replaceChildren(words, card.overlay ? jump : "None of it has a place in the picture.");
 }
 
