@@ -8,18 +8,19 @@ from sk_eventdet._kernel import kernel
 
 from ._flow import Field, Plane, local_mean, warp
 
-N_SAMPLES = 600
+N_SAMPLES = 400
 MIN_CORNERNESS = 0.004  # Flow is trusted only where the picture varies along both axes.
 MIN_MATCHES = 20
 MATCH_TOLERANCE = 0.5  # Pixels of the flow.
 STILL_TOLERANCE = 0.15
 STILL_SHARE = 0.25  # A camera stands still if this share of the matches does.
-MIN_REACH = 0.7  # The background spans at least this share of the picture's width.
+MIN_REACH = 0.8  # The background spans at least this share of the picture's width.
 BLACK = 16
 
 ERROR_WINDOW = (5, 5)
 ERROR_RATIO = 2.0
 ERROR_MARGIN = 0.03
+EDGE_MARGIN = 5  # Pixels of the flow.
 
 
 def estimate_camera_flow(
@@ -46,18 +47,24 @@ def estimate_camera_flow(
 
 
 def find_own_motion(
-    first: Plane, second: Plane, followed: Plane, camera_flow: Field
+    first: Plane, second: Plane, followed: Plane, camera_flow: Field, frame: NDArray[np.uint8]
 ) -> NDArray[np.bool_]:
     """Mark the pixels that the flow explains much better than the camera's motion does.
 
     ``followed`` is ``second`` sampled along the flow. Captions, borders and masks stay put while
     the camera moves, so standing still also counts as the camera's explanation.
     """
-    error = np.square(second - first)
-    if camera_flow.any():
+    error, camera_moves = np.square(second - first), camera_flow.any()
+    if camera_moves:
         np.minimum(error, np.square(warp(second, camera_flow, first) - first), out=error)
     gain = error - ERROR_RATIO * np.square(followed - first)
-    return local_mean(gain, ERROR_WINDOW) > ERROR_MARGIN
+    moving = local_mean(gain, ERROR_WINDOW) > ERROR_MARGIN
+    if camera_moves:
+        # Where the scene slides under the picture's edge, the flow is neither's.
+        x, y, width, height = (round(n * len(first) / len(frame)) for n in _lit_box(frame))
+        moving[: y + EDGE_MARGIN] = moving[max(y + height - EDGE_MARGIN, 0) :] = False
+        moving[:, : x + EDGE_MARGIN] = moving[:, max(x + width - EDGE_MARGIN, 0) :] = False
+    return moving
 
 
 def _ransac_settings() -> cv2.UsacParams:
@@ -72,8 +79,13 @@ def _ransac_settings() -> cv2.UsacParams:
 
 def _lit_width(before: NDArray[np.uint8], after: NDArray[np.uint8]) -> float:
     """Return the share of the width that lies between black borders, which never move."""
-    boxes = [cv2.boundingRect((frame > BLACK).view(np.uint8)) for frame in (before, after)]
+    boxes = _lit_box(before), _lit_box(after)
     return boxes[0][2] / before.shape[1] if boxes[0] == boxes[1] else 1.0
+
+
+def _lit_box(frame: NDArray[np.uint8]) -> tuple[int, ...]:
+    """Return the x, y, width and height of all that is not black."""
+    return tuple(cv2.boundingRect((frame > BLACK).view(np.uint8)))
 
 
 @kernel

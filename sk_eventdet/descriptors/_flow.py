@@ -13,7 +13,8 @@ COARSEST_SIDE = 12
 DETAIL_WINDOW = (7, 7)
 NOISE_LEVEL = 3.0  # Grey levels. Detail fainter than this is not amplified.
 MATCH_WINDOW = (5, 5)
-ITERATIONS = 3
+ITERATIONS = 2
+COARSEST_ITERATIONS = 4  # That level starts from rest.
 DAMPING = 0.01  # Where a window has less squared gradient than this, the earlier estimate wins.
 
 
@@ -34,7 +35,7 @@ def estimate_flow(before: list[Plane], after: list[Plane]) -> Field:
     for first, second in zip(reversed(before), reversed(after), strict=True):
         if flow.shape[1:] != first.shape:
             flow = 2 * np.stack([cv2.pyrUp(part, dstsize=first.shape[::-1]) for part in flow])
-        _refine(flow, first, second)
+        _refine(flow, first, second, COARSEST_ITERATIONS if first is before[-1] else ITERATIONS)
     return flow
 
 
@@ -73,13 +74,13 @@ def _normalise_contrast(level: Plane) -> Plane:
     return detail / np.sqrt(local_mean(detail * detail, DETAIL_WINDOW) + NOISE_LEVEL**2)
 
 
-def _refine(flow: Field, first: Plane, second: Plane) -> None:
+def _refine(flow: Field, first: Plane, second: Plane, n_iterations: int) -> None:
     """Improve a flow in place, by least squares over the window around each pixel."""
-    slope = gradient(first) / 2
-    xx, xy, yy = (
-        local_mean(slope[i] * slope[j], MATCH_WINDOW) for i, j in [(0, 0), (0, 1), (1, 1)]
-    )
-    for _ in range(ITERATIONS):
+    slope = gradient(first)
+    slope *= 0.5
+    pairs = [(0, 0), (0, 1), (1, 1)]
+    xx, xy, yy = (local_mean(slope[i] * slope[j], MATCH_WINDOW) for i, j in pairs)
+    for _ in range(n_iterations):
         pull = _pull(slope, flow, first, warp(second, flow, first))
         pull_x, pull_y = (local_mean(part, MATCH_WINDOW) for part in pull)
         _solve(flow, xx, xy, yy, pull_x, pull_y, np.float32(DAMPING))

@@ -118,5 +118,5 @@ def _measure_motion(
     if np.vdot(first, followed) <= MIN_CORRELATION * energy:
         return None
     camera_flow = estimate_camera_flow(flow, first, frames)
-    moving = find_own_motion(first, second, followed, camera_flow)
+    moving = find_own_motion(first, second, followed, camera_flow, frames[0])
     return Motion(flow * flow_step_pixels, (flow - camera_flow) * flow_step_pixels, moving)

@@ -40,10 +40,7 @@ def integral_histogram(pixels: NDArray[np.uint8], velocity: Field, step_pixels: 
     _bin_orientations(gradient(pixels.astype(np.float32)), CELL_PIXELS, 1.0, squares, HOG)
     _bin_orientations(gradient(velocity[0]), side, area / step_pixels, squares, MBH_X)
     _bin_orientations(gradient(velocity[1]), side, area / step_pixels, squares, MBH_Y)
-    fast = np.square(velocity[0]) + np.square(velocity[1]) > MIN_SPEED**2
-    _bin_orientations(velocity * fast, side, float(area), squares, HOF)
-    n_fast = sum(fast[i::side, j::side][:n_rows, :n_columns] for i, j in np.ndindex(side, side))
-    squares[1:, RESTING, 1:] = CELL_PIXELS**2 - area * n_fast
+    _bin_orientations(_count_resting(velocity, side, squares), side, float(area), squares, HOF)
     return _integrate(squares)
 
 
@@ -127,6 +124,25 @@ def _bin_orientations(
                 votes[7, column] += max(min(x, -y), zero) * root2
         for b in range(N_ORIENTATIONS):
             _pool(votes[b], side, np.float32(weight), squares[square_row + 1, first_bin + b, 1:])
+
+
+@kernel
+def _count_resting(velocity: Field, side: int, squares: NDArray[np.float32]) -> Field:
+    """Fill HOF's ninth bin with the pixels that barely move, and return the flow without them."""
+    n_rows, n_columns = squares.shape[0] - 1, squares.shape[2] - 1
+    zero, area = np.float32(0), np.float32((CELL_PIXELS / side) ** 2)
+    fast = np.empty_like(velocity)
+    for square_row in range(n_rows):
+        n_resting = np.zeros(n_columns * side, np.float32)
+        for row in range(square_row * side, (square_row + 1) * side):
+            for column in range(n_columns * side):
+                x, y = velocity[0, row, column], velocity[1, row, column]
+                rests = x * x + y * y <= np.float32(MIN_SPEED**2)
+                n_resting[column] += np.float32(rests)
+                fast[0, row, column] = zero if rests else x
+                fast[1, row, column] = zero if rests else y
+        _pool(n_resting, side, area, squares[square_row + 1, RESTING, 1:])
+    return fast
 
 
 @inlined

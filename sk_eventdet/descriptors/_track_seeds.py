@@ -28,12 +28,12 @@ def grid_seeds(
 ) -> Seeds:
     """Draw a share of the moving points of a grid per scale, whose stride grows with the patch."""
     candidates = np.flatnonzero(moving)
-    density = (step_pixels * PATCH_PIXELS / (GRID_PIXELS * sizes)) ** 2
-    expected = len(candidates) * density.sum() * share
-    n_seeds = min(int(expected + rng.random()), limit)
-    rows, columns = np.divmod(rng.choice(candidates, n_seeds), moving.shape[1])
-    patches = rng.choice(sizes, n_seeds, p=density / density.sum())
-    return np.column_stack([columns * step_pixels, rows * step_pixels, patches]).astype(np.float32)
+    density = np.cumsum((step_pixels * PATCH_PIXELS / (GRID_PIXELS * sizes)) ** 2)
+    n_seeds = min(int(len(candidates) * density[-1] * share + rng.random()), limit)
+    places, scales = rng.random((2, n_seeds))
+    rows, columns = np.divmod(candidates[(places * len(candidates)).astype(int)], moving.shape[1])
+    patches = sizes[density.searchsorted(scales * density[-1])]
+    return np.array([columns * step_pixels, rows * step_pixels, patches], np.float32).T
 
 
 def salient_seeds(

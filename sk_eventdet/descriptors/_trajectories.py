@@ -40,13 +40,13 @@ class DenseTrajectories(BlockExtractor):
     frame_rate : float or None, default=12.5
         Steps per second, whatever the file's own rate. None takes a step per frame, as the
         paper does, and makes the features depend on that rate.
-    track_steps : int, default=9
+    track_steps : int, default=6
         The length of a track, at least 3. The paper takes 15 steps on every frame.
     frame_pixels : int, default=76800
         Frames are scaled up or down to this area, by default that of 320 x 240.
     flow_step_pixels : {1, 2, 4}, default=2
-        The distance between flow vectors. Halving it resolves smaller things, at about three
-        times the cost.
+        The distance between flow vectors. Halving it resolves smaller things, at about
+        twice the cost.
     n_scales : int, default=8
         The most patch sizes. They start at 32 pixels and grow by the square root of 2 while they
         fit in the frame.
@@ -75,7 +75,7 @@ class DenseTrajectories(BlockExtractor):
         parts: Sequence[str] = ("hog", "hof", "mbh"),
         seeding: str = "grid",
         frame_rate: float | None = 12.5,
-        track_steps: int = 9,
+        track_steps: int = 6,
         frame_pixels: int = 76_800,
         flow_step_pixels: int = 2,
         n_scales: int = 8,
