@@ -96,6 +96,7 @@ def _walk_stretch(scorer: Scorer, stretch: tuple[Clip, list[Turn]]) -> Walk:
         for first in range(0, len(windows), MAX_BATCH_WINDOWS):
             batch = windows[first : first + MAX_BATCH_WINDOWS].tolist()
             walk.scores.append(scorer(object_array(clip.during(*window) for window in batch)))
+        workspace.forget_idle()
     lost = intersect_intervals(
         workspace.lost.get(clip.name, []), (clip.start or 0, clip.end or np.inf)
     )

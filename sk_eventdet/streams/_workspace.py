@@ -28,6 +28,7 @@ class Workspace:
         self.keep_rows, self.player, self.max_bytes = keep_rows, player, max_bytes
         self.lost: dict[str, list[Span]] = {}  # by file name
         self._blocks: OrderedDict[str, Arrays] = OrderedDict()
+        self._used: set[str] = set()
         self._n_bytes = 0
         self._lock = threading.Lock()
 
@@ -39,6 +40,7 @@ class Workspace:
         with self._lock:
             if key in self._blocks:
                 self._blocks.move_to_end(key)
+                self._used.add(key)
             return self._blocks.get(key)
 
     def remember(self, key: str, arrays: Arrays) -> None:
@@ -46,8 +48,18 @@ class Workspace:
         with self._lock:
             self._n_bytes += _size(arrays) - _size(self._blocks.pop(key, {}))
             self._blocks[key] = arrays
+            self._used.add(key)
             while self._n_bytes > self.max_bytes and len(self._blocks) > 1:
-                self._n_bytes -= _size(self._blocks.popitem(last=False)[1])
+                oldest, dropped = self._blocks.popitem(last=False)
+                self._n_bytes -= _size(dropped)
+                self._used.discard(oldest)
+
+    def forget_idle(self) -> None:
+        """Drop the blocks that nobody has used since the last call."""
+        with self._lock:
+            for key in self._blocks.keys() - self._used:
+                self._n_bytes -= _size(self._blocks.pop(key))
+            self._used.clear()
 
 
 def _size(arrays: Arrays) -> int:

@@ -48,3 +48,13 @@ def test_a_reader_that_falls_behind_misses_nothing(film, monkeypatch):
     assert len(list(stream.pictures(span, REQUESTS[0], []))) == 3 * SECONDS
     expected = seen(open_stream(film).pictures(span, REQUESTS[1], []))
     assert seen([first, *slow]) == seen(stream.pictures(span, REQUESTS[1], [])) == expected
+
+
+def test_a_workspace_forgets_the_blocks_left_behind():
+    workspace, block = Workspace(), {"values": np.zeros(3)}
+    for key in "ab":
+        workspace.remember(key, block)
+    workspace.forget_idle()
+    assert workspace.recall("b") is block
+    workspace.forget_idle()
+    assert (workspace.recall("a"), workspace.recall("b")) == (None, block)
