@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ._targets import Floats, Targets
+
 # fmt: off
 BACKGROUND_NAMES = frozenset({
     "0", "-1", "0.0", "-1.0", "false", "adl", "background", "bg", "calm", "idle", "neg", "negative",
@@ -19,7 +21,7 @@ NEGATIONS = ("no", "non", "not", "without")
 def event_classes(classes: Sequence[Any], background: Any) -> list[int]:
     """Return the positions of the classes that are events, or say that it takes a choice."""
     if isinstance(background, str) and background == "auto":
-        chosen = backgrounds_by_name(classes)
+        chosen = [name for name in classes if _means_nothing(name, classes)]
         if len(chosen) != 1:
             raise ValueError(
                 f"Cannot tell which of the classes {list(classes)} means that nothing happens. "
@@ -39,9 +41,28 @@ def event_classes(classes: Sequence[Any], background: Any) -> list[int]:
     return events
 
 
-def backgrounds_by_name(classes: Sequence[Any]) -> list[Any]:
-    """Return the classes whose names say that nothing happens."""
-    return [name for name in classes if _means_nothing(name, classes)]
+def find_background(targets: Targets, given: Any) -> Any:
+    """Return the one class that means that nothing happens, or None if none is known to."""
+    classes = [] if targets.multilabel else targets.classes.tolist()
+    if given is None:
+        named = [name for name in classes if _means_nothing(name, classes)]
+        return named[0] if len(named) == 1 else None
+    if given not in classes:
+        raise ValueError(
+            f"background must be one of the classes {targets.classes.tolist()}, or None "
+            f"for multi-label targets, got {given!r}."
+        )
+    return given
+
+
+def background_signs(targets: Targets, background: Any) -> Floats:
+    """Return the sign that each column of scores has where nothing happens."""
+    if background is not None:
+        chosen = targets.truth[targets.y == background][0]
+    else:
+        sizes = targets.sample_weight @ targets.truth
+        chosen = targets.multiclass & (np.arange(len(sizes)) == sizes.argmax())
+    return np.where(chosen, 1.0, -1.0)
 
 
 def _means_nothing(name: Any, classes: Sequence[Any]) -> bool:

@@ -15,7 +15,7 @@ from sk_eventdet._parameters import check_number
 from sk_eventdet._public import public
 from sk_eventdet.streams import Clip, Workspace, clip_groups, make_clips
 
-from ._background import backgrounds_by_name
+from ._background import background_signs, find_background
 from ._branch import fit_branch, score_branch, score_out_of_fold
 from ._calibration import can_calibrate
 from ._clip_rows import MAX_WHOLE_WINDOWS, Clips, open_rows, scan_clip, sharing_work
@@ -147,7 +147,7 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
         branches = {name: named[name] for name in given}
         X = self._read_rows(X, reset=True)
         targets = read_targets(X, y, sample_weight, self.class_weight)
-        background = self._find_background(targets)
+        background = find_background(targets, self.background)
         clips, spans = open_rows(X, branches.values()) or (None, None)
         window = self._choose_window(spans, background is not None or targets.multilabel)
 
@@ -173,11 +173,8 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
         weights = (mixture.weights[kept] / mixture.weights[kept].sum()).tolist()
         self.weights_ = dict.fromkeys(named, 0.0) | dict(zip(self.branches_, weights, strict=True))
         self.slopes_, self.offsets_ = mixture.slopes[kept], mixture.offsets[kept]
-        self.intercept_, self.absent_scores_ = (
-            mixture.intercept,
-            _absent_scores(targets, background),
-        )
-        self.window_ = window
+        self.intercept_, self.window_ = mixture.intercept, window
+        self.absent_scores_ = ABSENT_MARGIN * background_signs(targets, background)
         self.classes_, self.multilabel_ = targets.classes, targets.multilabel
         return self
 
@@ -299,19 +296,6 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
             raise ValueError("At least one branch must have a weight above 0 and not be 'drop'.")
         return given
 
-    def _find_background(self, targets: Targets) -> Any:
-        """Return the class that means "no event", or None if none is known to."""
-        classes = [] if targets.multilabel else targets.classes.tolist()
-        if self.background is None:
-            named = backgrounds_by_name(classes)
-            return named[0] if len(named) == 1 else None
-        if self.background not in classes:
-            raise ValueError(
-                f"background must be one of the classes {targets.classes.tolist()}, or None "
-                f"for multi-label targets, got {self.background!r}."
-            )
-        return self.background
-
     def _choose_window(self, spans: Floats | None, has_background: bool) -> float | None:
         can_scan = spans is not None and has_background
         if isinstance(self.window, str) and self.window == "auto":
@@ -348,12 +332,3 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
 
     def _is_calibrated(self) -> bool:
         return self.probability or self._learns_weights()
-
-
-def _absent_scores(targets: Targets, background: Any) -> Floats:
-    if background is not None:
-        chosen = targets.truth[targets.y == background][0]
-    else:
-        sizes = targets.sample_weight @ targets.truth
-        chosen = targets.multiclass & (np.arange(len(sizes)) == sizes.argmax())
-    return np.where(chosen, ABSENT_MARGIN, -ABSENT_MARGIN)

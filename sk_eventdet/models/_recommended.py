@@ -82,10 +82,10 @@ def make_event_classifier(
         "appearance": _branch(
             decoder=VideoDecoder(),
             sampler=FrameSampler(step_seconds=0.5),
-            sift=DenseSIFT(max_per_frame=500),
+            sift=DenseSIFT(patch_pixels=12, step_pixels=6, max_per_frame=1200),
             root=SignedSqrt(),
             pca=pca(),
-            fisher=fisher(64, rate_weight=0),
+            fisher=fisher(32, rate_weight=0),
         ),
         "audio": _branch(
             decoder=AudioDecoder(), mfcc=MFCC(), fisher=fisher(32, variance_floor=0.8)
