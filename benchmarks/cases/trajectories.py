@@ -44,7 +44,7 @@ def run(data: Path | None) -> Iterator[Result]:
     }
     with tempfile.TemporaryDirectory() as folder:
         if data is None:
-            ed.datasets.make_event_videos(folder, n_clips=8, n_films=0, size=(320, 240))
+            ed.datasets.make_event_videos(folder, n_clips=4, n_films=0, size=(320, 240))
         paths = list_videos(data or folder)
         streams = ed.VideoDecoder().transform(paths[:: max(1, len(paths) // N_CLIPS)])[:, 0]
         video_seconds, stand_in, ours = 0.0, 0.0, dict.fromkeys(steps, 0.0)

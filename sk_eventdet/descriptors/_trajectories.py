@@ -37,7 +37,7 @@ class DenseTrajectories(BlockExtractor):
     seeding : {"grid", "salient"}, default="grid"
         Start tracks anywhere that moves, or only on moving corners. MIC-TJU (2014) uses salient
         points but gives no rule for them, so this one is ours.
-    frame_rate : float or None, default=12.5
+    frame_rate : float or None, default=10
         Steps per second, whatever the file's own rate. None takes a step per frame, as the
         paper does, and makes the features depend on that rate.
     track_steps : int, default=6
@@ -74,7 +74,7 @@ class DenseTrajectories(BlockExtractor):
         *,
         parts: Sequence[str] = ("hog", "hof", "mbh"),
         seeding: str = "grid",
-        frame_rate: float | None = 12.5,
+        frame_rate: float | None = 10,
         track_steps: int = 6,
         frame_pixels: int = 76_800,
         flow_step_pixels: int = 2,

@@ -52,7 +52,7 @@ def film(scene, rate=12.5, seconds=1.3):
 
 
 def track(frames, **parameters):
-    parameters = DenseTrajectories(**parameters).get_params()
+    parameters = DenseTrajectories(frame_rate=12.5, **parameters).get_params()
     chosen = TrackSettings(*(parameters[name] for name in TrackSettings._fields))
     return list(follow_tracks(frames, chosen))
 
