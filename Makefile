@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test
+.PHONY: demo docs test
 
 demo: .venv/installed
 	$(BIN)/sk-eventdet demo $(if $(DATA),--data "$(DATA)")
+
+docs: .venv/installed
+	$(BIN)/python docs/make_api.py
 
 test: .venv/installed-for-tests
 	$(BIN)/ruff check .
