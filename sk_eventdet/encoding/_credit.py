@@ -156,7 +156,7 @@ def _expected_credit(log_density: _Quadratics, credit: _Quadratics, values: NDAr
 
 def _pool(pieces: Iterator[Credits], span: tuple[float, float], max_rows: int) -> Credits:
     """Sum the credits in a grid over time and space. Each cell lies at the mean of its members."""
-    side = min(GRID_CELLS, int(max_rows ** (1 / 3)))
+    side = min(GRID_CELLS, int(np.cbrt(max_rows)))
     shape = np.array([max_rows // side**2, side, side])
     totals = np.zeros((shape.prod(), 5))
     for times, positions, values in pieces:

@@ -153,14 +153,14 @@ def _credit_columns(classifier: Any, X: Any, column: int) -> Floats | None:
 
 
 def _credit_chi_square(svm: Chi2SVM, row: Floats, column: int) -> Floats:
-    """Divide the rise of each kernel value among the columns, as they shorten the distance."""
+    """Credit a column as far as it brings the row nearer to a support vector than to the others."""
     credits, filled = np.zeros(len(row)), np.flatnonzero(row)
-    values = row[filled]
-    for vector, coefficient in zip(svm.support_vectors_, svm.dual_coef_[column], strict=True):
-        other = vector[filled]
-        gains = svm.gamma_ * (abs(other) - (values - other) ** 2 / (abs(values) + abs(other)))
-        from_zero = np.exp(-svm.gamma_ * abs(vector).sum(dtype=float))
-        credits[filled] += coefficient * from_zero * exprel(gains.sum()) * gains
-    # A row of zeros is no neutral histogram, so its score is spread over the row too.
-    rest = svm.decision_function(np.zeros((1, len(row)))).ravel()[column]
-    return credits + rest * abs(row) / (abs(row).sum() or 1)
+    values, others = row[filled], svm.support_vectors_[:, filled]
+    gains = svm.gamma_ * (abs(others) - (values - others) ** 2 / (abs(values) + abs(others)))
+    usual = gains.mean(axis=0)
+    gains -= usual
+    usual_kernels = np.exp(usual.sum() - svm.gamma_ * abs(svm.support_vectors_).sum(axis=1))
+    # Each slope is that of the exponential between the usual kernel value and the true one.
+    slopes = usual_kernels * exprel(gains.sum(axis=1))
+    credits[filled] = (svm.dual_coef_[column] * slopes) @ gains
+    return credits

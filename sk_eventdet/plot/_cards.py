@@ -13,6 +13,7 @@ from ..streams import FrameStream, Workspace, progress
 from ._stills import Pixels, evidence_overlay, read_stills, strongest_time
 
 # A row of ``film``, ``label``, ``start``, ``end``, ``score``, and the ``time`` of its picture.
+# If it has the span of its ``shot``, its evidence crosses no cut, as no scored window did.
 Card = dict[str, Any]
 
 THUMBNAIL_PIXELS, POSTER_PIXELS = 200 * 150, 480 * 360
@@ -33,7 +34,7 @@ def illustrate(
     chosen = sorted(cards[:max_explained], key=lambda card: (card["film"], card["time"]))
     for card in progress(chosen, len(chosen), "Explaining"):
         stream = streams[card["film"]]
-        start, end = _around(card["time"], seconds, stream.span)
+        start, end = _around(card["time"], seconds, card.get("shot", stream.span))
         clip = stream.clip.during(start, end).within(workspace)
         try:
             found = explain(model, clip, card["label"])

@@ -2,7 +2,8 @@
 
 import base64
 import os
-from collections.abc import Mapping, Sequence
+from bisect import bisect
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -74,15 +75,20 @@ def write_report(
     candidates = detector.find_events(timelines, threshold=0)
 
     found = _stack(candidates, labels)
-    curves, misses = None, []
+    curves: list[Any] | None = None
+    misses: list[Card] = []
     if truth is not None:
         found, curves, misses = _evaluate(detector, streams, candidates, truth, thresholds)
     events = make_cards(found)
     signals = [[_signal(t, label, detector.time_step) for label in labels] for t in timelines]
+    cuts = [_cuts(stream, detector.segmenter) for stream in streams]
     for card in (*events, *misses):
-        signal = signals[card["film"]][labels.index(card["label"])]
-        card["time"], peak = _peak(signal, card, detector.time_step, streams[card["film"]].span)
+        film, span = card["film"], streams[card["film"]].span
+        signal = signals[film][labels.index(card["label"])]
+        card["time"], peak = _peak(signal, card, detector.time_step, span)
         card.setdefault("score", peak)
+        shot = bisect(cuts[film], card["time"])
+        card["shot"] = [span[0], *cuts[film], span[1]][shot : shot + 2]
     misses = sorted(misses, key=lambda card: card["score"] or 0)[:MAX_WORST]
     kept = [card for card in events if card["score"] >= thresholds[card["label"]]]
     weak = [card for card in events if card["score"] < thresholds[card["label"]]]
@@ -99,7 +105,7 @@ def write_report(
     videos = [
         describe_video(stream, page)
         | {
-            "cuts": _cuts(stream, detector.segmenter),
+            "cuts": cuts[film],
             "scores": [_pack(signal) for signal in signals[film]],
             "unscored": _spans(timelines[film], UNSCORED),
             "truth": truth and [_spans(truth[film], label) for label in labels],
@@ -137,7 +143,7 @@ def _thresholds(detector: SegmentDetector, given: Any) -> dict[Any, float]:
     return {label: float(level) for label, level in (detector.thresholds_ | chosen).items()}
 
 
-def _stack(tables: Sequence[pd.DataFrame], labels: list[Any]) -> pd.DataFrame:
+def _stack(tables: Iterable[pd.DataFrame], labels: list[Any]) -> pd.DataFrame:
     """Return the events of all films in one table, with the number of each ``film``."""
     stacked = pd.concat([table.assign(film=film) for film, table in enumerate(tables)])
     return stacked[stacked["label"].isin(labels)]
@@ -225,4 +231,4 @@ def _cuts(stream: FrameStream, segmenter: Any) -> list[float]:
     # With a player, as in scoring, the measures of the frames are already in the cache.
     shared = FrameStream(stream.clip.within(Workspace(player=Player())), stream.reader)
     cuts = segmenter.transform([shared])[0, 0].cut_finder.run(shared)
-    return cuts[(cuts > stream.span[0]) & (cuts < stream.span[1])].round(3).tolist()
+    return cuts[(cuts > stream.span[0]) & (cuts < stream.span[1])].round(6).tolist()

@@ -163,7 +163,8 @@ def tracks(
     ax = show_frame(ax, frame, f"{name} at {time:.1f} s: {some}{_count(len(paths), 'track')}")
     lines = [paths[index] for index in shown]
     ax.add_collection(LineCollection(lines, colors=TRACK_COLOR, linewidths=0.7, alpha=0.7))
-    ax.scatter(*np.reshape(dots, (-1, 2))[shown].T, s=4, color=CUT_COLOR, linewidths=0, zorder=3)
+    x, y = np.reshape(dots, (-1, 2))[shown].T
+    ax.scatter(x, y, s=4, color=CUT_COLOR, linewidths=0, zorder=3)
     return ax
 
 

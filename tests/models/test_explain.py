@@ -116,9 +116,11 @@ def test_shares_are_those_of_the_fusion(fused):
 
 
 def test_pooled_evidence_stays_in_place(fused):
-    rows = ed.explain(fused, make_row(1, 99, 20_000), max_rows=1000).evidence.dropna()
-    positive = rows["credit"].clip(lower=0)
-    assert positive[(rows["x"] < 0.5) & (rows["time"] > 1)].sum() > 0.8 * positive.sum()
+    row = make_row(1, 99, 10_000)
+    whole, pooled = (ed.explain(fused, row, max_rows=n).evidence.dropna() for n in (10_000, 512))
+    quarters = [t.groupby([t["x"] < 0.5, t["time"] > 1])["credit"].sum() for t in (whole, pooled)]
+    assert (len(whole), len(pooled) < 2000) == (30_000, True)
+    assert_allclose(*quarters, atol=0.1)
 
 
 def test_a_word_shares_its_weight_among_its_descriptors():

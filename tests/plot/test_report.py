@@ -91,7 +91,7 @@ def test_truth_adds_curves_misses_and_false_alarms(open_page, report):
     expect(page.locator("#sliders")).to_contain_text("Precision 50%, recall 33%, false alarms 200")
     expect(page.locator("#misses .card")).to_contain_text(["0:11.0", "0:14.0"])
     expect(page.locator("#alarms .card")).to_contain_text(["0:08.0"])
-    expect(page.locator("#summary")).to_contain_text("2.0 s could not be scored")
+    expect(page.locator("#summary")).to_contain_text("2.00 s could not be scored")
     expect(page.locator("svg circle")).to_have_count(2)
     move_slider(page, 0.1)
     expect(page.locator("#sliders")).to_contain_text("Precision 67%, recall 67%")
@@ -120,6 +120,14 @@ def test_the_timeline_has_the_cuts_and_the_unscored_time(report, footage):
     (film,) = read_data(report)["videos"]
     assert_allclose(film["cuts"], footage.cuts[0], atol=0.041)
     assert film["unscored"] == [[18, 20]]
+
+
+def test_evidence_crosses_no_cut(detector, footage, tmp_path):
+    cut, timeline = footage.cuts[0][0], make_timeline({})
+    timeline.loc[timeline["start"].between(cut - 0.5, cut + 0.7), "score"] = 0.9
+    write_report(tmp_path / "a.html", detector, footage.films, timeline, threshold=0.1)
+    start, end = read_data(tmp_path / "a.html")["cards"][0]["explained"]
+    assert min(abs(start - cut), abs(end - cut)) < 0.05
 
 
 def test_markup_in_names_stays_text(open_page, motion_model, footage, tmp_path):

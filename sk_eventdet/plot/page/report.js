@@ -90,7 +90,7 @@ function summarise() {
   const facts = [count(data.videos.length, isFilms ? "film" : "clip"), `${length} of footage`];
   if (!isFilms) return [...facts, `accuracy ${(100 * data.accuracy).toFixed(1)}%`];
   const unscored = total(data.videos.flatMap((film) => film.unscored));
-  if (unscored) facts.push(`${unscored.toFixed(1)} s could not be scored`);
+  if (unscored) facts.push(`${unscored.toFixed(2)} s could not be scored`);
   if (curves) {
     facts.push(count(data.videos.flatMap((film) => film.truth.flat()).length, "true event"));
     facts.push(`a hit needs an overlap (IoU) of ${data.iou}`);
