@@ -27,7 +27,7 @@ SLAB_ROWS = 4096
 GRID_CELLS = 24
 # Terms of both signs may cancel in a sum, and dividing by what is left would give them huge
 # credits. So a sum counts as at least this many times what chance alone would make of it.
-DAMPING = 1.0
+DAMPING = 3.0
 
 
 class Credits(NamedTuple):
