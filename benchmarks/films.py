@@ -15,8 +15,8 @@ from sk_eventdet import metrics
 
 
 def paper(run: int) -> Any:
-    """MIC-TJU's whole system."""
-    classifier = ed.make_mictju_pipeline(run)
+    """MIC-TJU's whole system, with 64 Gaussians per part so that its twenty fits take minutes."""
+    classifier = ed.make_mictju_pipeline(run, n_components=64)
     return ed.make_event_detector(classifier, segmenter=ed.HistogramShotSegmenter())
 
 

@@ -1,10 +1,13 @@
 """Films of any length for timing, made by repeating a short one without encoding it again."""
 
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import av
 import pandas as pd
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
 import sk_eventdet as ed
 
@@ -51,3 +54,12 @@ def fit_every_branch(reels: Any) -> Any:
         classifier=ed.make_event_classifier().set_params(weights=None)
     )
     return detector.fit(reels.films, reels.events)
+
+
+def extract_once(classifier: Any, videos: Any) -> None:
+    """Compute the descriptors of every branch, and drop them."""
+    for _, branch in classifier.branches:
+        lazy = takewhile(lambda step: not get_tags(step[1]).requires_fit, branch.steps)
+        for (stream,) in Pipeline(list(lazy)).fit_transform(videos):
+            for _ in stream.chunks():
+                pass

@@ -5,7 +5,7 @@ from typing import Any
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from ..descriptors import MFCC, DenseSIFT, DenseTrajectories, KeypointSIFT
-from ..encoding import DescriptorPCA, FisherVectorEncoder, SignedSqrt
+from ..encoding import BagOfWordsEncoder, DescriptorPCA, FisherVectorEncoder, SignedSqrt
 from ..media import AudioDecoder, VideoDecoder
 from ..shots import FrameSampler, KeyframeSelector, SpaceTimeShotSegmenter
 from ._chi2_svm import Chi2SVM
