@@ -297,16 +297,18 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
         return given
 
     def _choose_window(self, spans: Floats | None, has_background: bool) -> float | None:
-        can_scan = spans is not None and has_background
-        if isinstance(self.window, str) and self.window == "auto":
-            return float(np.quantile(np.diff(spans), 0.75)) if can_scan else None
-        check_number(self, "window", above=0, optional=True)
-        if self.window is not None and not can_scan:
+        if self.window is None:
+            return None
+        if not (is_auto := str(self.window) == "auto"):
+            check_number(self, "window", above=0)
+        if spans is not None and has_background:
+            return float(np.quantile(np.diff(spans), 0.75) if is_auto else self.window)
+        if not is_auto:
             raise ValueError(
                 f"window={self.window} needs branches that all start with a decoder, and a class "
                 "that means no event. Name it with background=, or pass window=None."
             )
-        return None if self.window is None else float(self.window)
+        return None
 
     def _read_rows(self, X: Any, *, reset: bool) -> Any:
         """Return X as an array or a pandas table, and check its columns if it has any to check."""
