@@ -84,7 +84,8 @@ def split_in_time(
     films: NDArray[Any], tables: NDArray[Any], n_parts: int
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """Cut films between events into stretches, each a group, whose tables ignore all other time."""
-    clips, parts = [], []
+    clips: list[Clip] = []
+    parts = []
     for film, table, end in zip(films, tables, check_videos(films)["duration"], strict=True):
         busy = merge_intervals(events_of(table)[["start", "end"]].to_numpy(float))
         gaps = (busy[:-1, 1] + busy[1:, 0]) / 2

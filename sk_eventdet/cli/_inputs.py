@@ -32,6 +32,7 @@ class Labelled:
 def load_labelled(source: Source) -> Labelled:
     """Read clips or annotated videos, and refuse them if any file is unusable."""
     data, reading = source.data, dict[str, Any](source.reading)
+    targets: NDArray[Any]
     if source.annotations is not None:
         videos, targets = load_annotated_videos(data, source.annotations, **reading)
     elif not data.is_file():
@@ -91,7 +92,7 @@ class Batch:
     def _map(self, work: Callable[[list[str]], Any], videos: list[str]) -> dict[str, pd.DataFrame]:
         try:
             return dict(zip(videos, work(videos), strict=True))
-        except (MediaError, OSError) as error:
+        except (ValueError, OSError) as error:
             if len(videos) == 1:
                 self.fail(error)
                 return {}

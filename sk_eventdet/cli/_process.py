@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from ._commands import app
 from ._console import FAILED, MISUSED, plain_warnings, show_error
-from ._scratch import discard_drafts, discard_scratch
+from ._scratch import discard_unfinished
 
 SIGNALLED = 128  # Shells add the signal's number to this.
 POLL_SECONDS = 0.05
@@ -61,7 +61,6 @@ def _stop(number: int, frame: object) -> NoReturn:
     try:
         with suppress(OSError):
             os.write(2, b"\nStopped.\n")
-        discard_drafts()
-        discard_scratch()
+        discard_unfinished()
     finally:
         os._exit(SIGNALLED + number)

@@ -1,7 +1,9 @@
 """Temporary files and folders that even a stopped command removes."""
 
 import shutil
+import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,14 +26,22 @@ def scratch_folder() -> Iterator[Path]:
             _in_use.remove(folder)
 
 
-def discard_scratch() -> None:
-    """Delete the folders in use, before an exit that unwinds nothing."""
+def discard_unfinished() -> None:
+    """Delete the scratch folders and half-written files, before an exit that unwinds nothing."""
+    sys.addaudithook(_hold_writers)
+    for file in psutil.Process().open_files():
+        _discard_if_draft(file.path)
     for folder in list(_in_use):
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def discard_drafts() -> None:
-    """Delete the files that this process is part of the way through writing."""
-    for file in psutil.Process().open_files():
-        if (path := Path(file.path)).name.startswith(DRAFT_PREFIX):
-            path.unlink(missing_ok=True)
+def _hold_writers(event: str, arguments: tuple[object, ...]) -> None:
+    """Halt any other thread at its next file, or it would make new ones during the clean-up."""
+    if event in ("open", "os.mkdir") and threading.current_thread() is not threading.main_thread():
+        _discard_if_draft(str(arguments[0]))
+        threading.Event().wait()
+
+
+def _discard_if_draft(name: str) -> None:
+    if Path(name).name.startswith(DRAFT_PREFIX):
+        Path(name).unlink(missing_ok=True)

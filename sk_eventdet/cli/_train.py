@@ -17,11 +17,11 @@ from ..metrics import RESERVED_LABELS
 from ..models import (
     LateFusionClassifier,
     SegmentDetector,
+    event_classes,
     make_event_detector,
     make_mictju_pipeline,
     make_nikon_pipeline,
 )
-from ..models._background import event_classes
 from ..shots import HistogramShotSegmenter, SpaceTimeShotSegmenter
 from ._console import count, note, say
 from ._folds import (

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import sk_eventdet as ed
 from sk_eventdet.cli._detect import _name_clips
 from sk_eventdet.cli._outputs import Claims
+from sk_eventdet.media import write_video
 
 
 def contents(folder):
@@ -186,3 +187,10 @@ def test_the_demo_scores_a_folder_and_writes_nothing(here, command, quick_system
     before = contents(here)
     assert "Accuracy" in command("demo --data clips").out
     assert contents(here) == before
+
+
+def test_shots_goes_past_a_file_without_pictures(here, command):
+    write_video("films/a.m4a", (), frame_rate=1, samples=[np.zeros(8000)], sample_rate=8000)
+    result = command("shots films")
+    assert (result.code, len(result.errors)) == (1, 1)
+    assert len(pd.read_csv(io.StringIO(result.out))) == 2

@@ -15,16 +15,17 @@ PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
 
 # A command that never ends by itself, and holds a lock, a scratch folder and half an output.
 STUCK = """
-import signal, threading
+import signal
 import sk_eventdet as ed
 from sk_eventdet._files import written_whole
 from sk_eventdet.cli import _process, _scratch
 
 def stuck(arguments):
-    with ed.Cache().lock("ledger"), _scratch.scratch_folder(), written_whole("out.csv") as draft:
-        with draft.open("w"):
+    with ed.Cache().lock("ledger"), _scratch.scratch_folder() as scratch:
+        with written_whole("out.csv") as draft, draft.open("w"):
             print("writing", flush=True)
-            threading.Event().wait()
+            while True:
+                ed.Cache(scratch / "cache").write("rows", "0" * 32, {})
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
 _process.run = stuck
