@@ -13,6 +13,7 @@ from ._targets import Floats, Targets
 
 # The parts of the mixture that a joining branch may take.
 TRIAL_SHARES = np.linspace(0.1, 0.9, 9)
+MIN_SHARE = 0.05  # Less would change few decisions, at the branch's full cost.
 # The drop in summed log loss, in nats, that a branch must beat to join. A useless branch does so
 # by chance about one time in twenty (half a chi-square with one degree of freedom, one-sided).
 ENTRY_COST = 1.35
@@ -81,7 +82,8 @@ def learn_mixture(scores: Floats, targets: Targets) -> Mixture:
         if blind_loss - calibrate(branch).loss < peer_gain:
             # The thinner the proof, the closer the weights stay to what they were.
             share *= 1 - ENTRY_COST / max(gain, ENTRY_COST)
-        weights = weights + share * step
+        if share >= MIN_SHARE:
+            weights = weights + share * step
     return mixture._replace(weights=weights).rescaled(calibrate(weights))
 
 
