@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from ..io import list_videos
 
+SPLIT_NAMES = frozenset({"train", "training", "val", "valid", "validation", "test", "testing"})
+
 
 def load_clip_folder(
     folder: str | os.PathLike[str],
@@ -60,4 +62,9 @@ def load_clip_folder(
         )
     # macOS stores accents apart from their letters, so the label would not equal a typed one.
     labels = [unicodedata.normalize("NFC", path.relative_to(root).parts[0]) for path in clips]
+    if len(names := set(labels)) > 1 and {name.casefold() for name in names} <= SPLIT_NAMES:
+        raise ValueError(
+            f"{root} holds the splits {sorted(names)} where labels should be. Load one split, "
+            f"such as {root / max(names)}."
+        )
     return np.array([str(path) for path in clips], dtype=object), np.array(labels)

@@ -69,7 +69,6 @@ def _first_medium(document: Element) -> tuple[str, str] | None:
 
 
 def _timed_ancestor(annotation: Element, by_id: dict[str | None, Element]) -> Element:
-
     for _ in range(_DEEPEST_TIER):
         if (parent := by_id.get(annotation.get("ANNOTATION_REF", ""))) is None:
             break

@@ -123,9 +123,8 @@ def _split_name(name: str) -> tuple[tuple[str, ...], str]:
     stem, dot, extension = plain.rpartition(".")
     if dot + extension not in MEDIA_SUFFIXES:
         stem, extension = plain, ""
-    return tuple(part for part in stem.split("/") if part not in ("", ".", "..")) or (
-        "",
-    ), extension
+    parts = tuple(part for part in stem.split("/") if part not in ("", ".", ".."))
+    return parts or ("",), extension
 
 
 def _shared_tail(first: tuple[str, ...], second: tuple[str, ...]) -> int:

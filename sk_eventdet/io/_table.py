@@ -1,17 +1,13 @@
 """CSV, TSV and xlsx tables as people save them, found by the names of their columns."""
 
 import csv
-import os
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
-
-import pandas as pd
 
 from ._errors import quoted
-from ._source import MAX_BYTES, MAX_ROWS, Source
+from ._source import Source
 from ._workbook import read_sheets
 
 Row = tuple[int, list[str]]
@@ -62,49 +58,6 @@ class Table:
     @property
     def numbers(self) -> list[int]:
         return [number for number, _ in self.rows]
-
-
-def read_table(
-    path: str | os.PathLike[str],
-    columns: Mapping[str, Sequence[str]],
-    *,
-    required: Collection[str],
-    sheet: str | None = None,
-    max_bytes: int = MAX_BYTES,
-    max_rows: int = MAX_ROWS,
-) -> pd.DataFrame:
-    """Read the named columns of a CSV, TSV or xlsx file as text.
-
-    Parameters
-    ----------
-    path : path-like
-        The file. Title rows, empty rows and other columns are skipped.
-    columns : mapping of str to sequence of str
-        Each column to return, and the other headers that it may have, best first. Letter
-        case, spaces and punctuation do not count.
-    required : collection of str
-        The columns by which the header row is recognised.
-    sheet : str, optional
-        The sheet of a workbook; needed only if several hold such a table.
-    max_bytes, max_rows : int
-        Limits on the file, which for a workbook apply to its unpacked content.
-
-    Returns
-    -------
-    DataFrame
-        Those of ``columns`` that the file has, with ``""`` for an empty cell. The index holds
-        the row numbers that an editor shows.
-    """
-    source = Source(Path(path).expanduser(), max_bytes, max_rows)
-    names = {column: [column, *others] for column, others in columns.items()}
-    table = find_table(source, [names[column] for column in required], sheet)
-    if table is None:
-        raise source.error(
-            f"no row names the columns {', '.join(required)}. Add a header row with these names."
-        )
-    positions = {column: table.find(names[column]) for column in names}
-    cells = {column: table.column(at) for column, at in positions.items() if at is not None}
-    return pd.DataFrame(cells, index=pd.Index(table.numbers, name="row"), dtype=object)
 
 
 def find_table(

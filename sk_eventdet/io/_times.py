@@ -63,7 +63,10 @@ class TimeReader:
                 self._learn_marks(cell)
 
     def _learn_marks(self, cell: str) -> None:
-        if len(cell) > _LONGEST or _AMBIGUOUS.fullmatch(cell):
+        if len(cell) > _LONGEST:
+            return
+        cell = suffixed[1] if (suffixed := _WITH_UNIT.fullmatch(cell.lower())) else cell
+        if _AMBIGUOUS.fullmatch(cell):
             return
         if grouped := _GROUPED.fullmatch(cell):
             self._thousands_marks.add(grouped[1])
@@ -77,9 +80,10 @@ class TimeReader:
         """Read a clock time, or a number in ``unit`` unless the cell states its own."""
         text = unicodedata.normalize("NFKC", cell).lower() if len(cell) <= _LONGEST else ""
         if (suffixed := _WITH_UNIT.fullmatch(text)) and suffixed[2] in _UNIT_OF_WORD:
-            number, unit = self._number(suffixed[1], row), _UNIT_OF_WORD[suffixed[2]]
+            unit = _UNIT_OF_WORD[suffixed[2]]
+            number = self._number(suffixed[1], row, unit)
         else:
-            number = self._number(text, row)
+            number = self._number(text, row, unit)
         if number is not None:
             if unit == "frames":
                 return number / self.frame_rate(row, frame_rate)
@@ -107,14 +111,14 @@ class TimeReader:
             )
         return rate
 
-    def _number(self, text: str, row: int | str) -> float | None:
+    def _number(self, text: str, row: int | str, unit: str) -> float | None:
         if _AMBIGUOUS.fullmatch(text):
             mark = text[-4]
             if mark in self._thousands_marks and mark not in self._decimal_marks:
                 return float(text.replace(mark, ""))
-            if self._decimal_marks != {mark} and (
-                self._decimal_marks or mark not in self._usual_marks
-            ):
+            # Frames and milliseconds run into thousands far more often than they have decimals.
+            is_usual = mark in self._usual_marks and unit not in ("frames", "milliseconds")
+            if self._decimal_marks != {mark} and (self._decimal_marks or not is_usual):
                 raise self._file.source.error(
                     f"{text!r} could be {text.replace(mark, '.')} or {text.replace(mark, '')}. "
                     "Pass decimal=',' or decimal='.' to name the decimal mark.",

@@ -7,7 +7,7 @@ from sklearn import metrics, model_selection
 from sklearn.base import BaseEstimator
 
 import sk_eventdet
-from sk_eventdet.metrics import make_event_scorer
+from sk_eventdet.metrics import EventScorer
 
 # Plain holders of data that fitted searches, calibrators and column selectors contain.
 HELPERS = {
@@ -40,7 +40,7 @@ def is_trusted(full_name: str) -> bool:
 
 @cache
 def _search_parts() -> set[str]:
-    parts: list[Any] = [type(make_event_scorer("event_f1"))]
+    parts: list[Any] = [EventScorer]
     parts += [
         part
         for part in vars(model_selection).values()

@@ -1,7 +1,7 @@
 """Tables of events that people type or scripts write: one row per event."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from ._errors import quoted
 from ._formulas import unescape_formula
@@ -34,9 +34,11 @@ def _time_headers(*stems: str) -> dict[str, str | None]:
     }
 
 
+_OFFSET_HEADERS = _time_headers("offset")
 _TIME_HEADERS = {
     "start": _time_headers("start", "begin", "onset", "from"),
-    "end": _time_headers("end", "stop", "offset", "finish", "to", "until"),
+    # An offset may also be a shift of the clock, so every other name for the end comes first.
+    "end": _time_headers("end", "stop", "finish", "to", "until") | _OFFSET_HEADERS,
     "duration": _time_headers("duration", "length"),
 }
 _HEADERS = {
@@ -57,7 +59,7 @@ _HEADERS = {
 
 COLUMNS = tuple(_HEADERS)
 _NO_VALUE = {"", "-", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "nan", "none", "null"}
-_NO_EVENT = {"", "na", "nan", "none", "normal", "negative", "nothing", "noevent", "noevents"}
+_NO_EVENT = {"na", "nan", "none", "normal", "negative", "nothing", "noevent", "noevents"}
 
 
 def header_names(column: str, chosen: Mapping[str, str]) -> tuple[str, ...]:
@@ -66,10 +68,12 @@ def header_names(column: str, chosen: Mapping[str, str]) -> tuple[str, ...]:
 
 
 def read_typed_table(file: AnnotationFile, table: Table) -> Iterator[Interval]:
-    positions = _find_columns(file, table)
+    positions = _require_columns(file, table)
     cells = {column: table.column(positions.get(column)) for column in COLUMNS}
     closing = "end" if "end" in positions else "duration"
-    start_unit, end_unit = (_unit(file, table, name, positions) for name in ("start", closing))
+    start_unit, end_unit = (
+        column_unit(file, table, name, positions) for name in ("start", closing)
+    )
     times = TimeReader(file, cells["start"] + cells[closing], plain_comma=table.separator == ";")
     if "video" not in positions:
         cells["video"] = [file.video] * len(table.rows)
@@ -80,7 +84,7 @@ def read_typed_table(file: AnnotationFile, table: Table) -> Iterator[Interval]:
         video, label = (unescape_formula(cells[name][index]) for name in ("video", "label"))
         first, last = cells["start"][index], cells[closing][index]
         if first.lower() in _NO_VALUE and last.lower() in _NO_VALUE:
-            if name_key(label) not in _NO_EVENT:
+            if label.lower() not in _NO_VALUE and name_key(label) not in _NO_EVENT:
                 raise file.source.error(
                     f"the event {quoted(label)} has no times. Fill them in or, for a video "
                     "without events, leave the label empty too.",
@@ -102,12 +106,20 @@ def read_typed_table(file: AnnotationFile, table: Table) -> Iterator[Interval]:
         yield Interval(row, video, start, end, label or blank_label, details)
 
 
-def _find_columns(file: AnnotationFile, table: Table) -> dict[str, int]:
-    chosen = file.options.columns
-    found = {column: table.find(header_names(column, chosen)) for column in COLUMNS}
-    if "duration" in chosen and "end" not in chosen:
-        found["end"] = None
+def find_columns(table: Table, columns: Iterable[str], chosen: Mapping[str, str]) -> dict[str, int]:
+    """Return the position of each of these columns that the table has."""
+    found = {column: table.find(header_names(column, chosen)) for column in columns}
     positions = {column: at for column, at in found.items() if at is not None}
+    if {"start", "end", "duration"} <= positions.keys() and "end" not in chosen:
+        start, end = (name_key(table.header[positions[edge]]) for edge in ("start", "end"))
+        if "duration" in chosen or (end in _OFFSET_HEADERS and "onset" not in start):
+            del positions["end"]
+    return positions
+
+
+def _require_columns(file: AnnotationFile, table: Table) -> dict[str, int]:
+    chosen = file.options.columns
+    positions = find_columns(table, COLUMNS, chosen)
     needed = {"start", "end" if "duration" not in positions else "duration", *chosen}
     if missing := sorted(needed - set(positions)):
         raise file.source.error(
@@ -132,7 +144,10 @@ def _find_columns(file: AnnotationFile, table: Table) -> dict[str, int]:
     return positions
 
 
-def _unit(file: AnnotationFile, table: Table, column: str, positions: Mapping[str, int]) -> str:
+def column_unit(
+    file: AnnotationFile, table: Table, column: str, positions: Mapping[str, int]
+) -> str:
+    """Return the unit of the plain numbers in a column of times."""
     header = table.header[positions[column]]
     stated, given = _TIME_HEADERS[column].get(name_key(header)), file.options.unit
     if stated and given and stated != given:
@@ -141,12 +156,13 @@ def _unit(file: AnnotationFile, table: Table, column: str, positions: Mapping[st
             table.header_row,
         )
     if not (stated or given) and (file.options.frame_rate or "frame_rate" in positions):
-        both = [positions["start"], positions.get("end", positions.get("duration"))]
+        both = [positions.get("start"), positions.get("end", positions.get("duration"))]
         numbers = [cell for at in both for cell in table.column(at) if cell]
         if numbers and all(cell.removesuffix(".0").isdecimal() for cell in numbers):
             raise file.source.error(
                 "there is a frame rate and all times are whole numbers, so they could be frames "
-                "or seconds. Pass unit='frames' or unit='seconds'.",
+                "or seconds. Pass unit='frames' or unit='seconds', or name the unit in the "
+                "headers, as in start_frame or start_s.",
                 table.header_row,
             )
     return stated or given or "seconds"

@@ -14,6 +14,7 @@ from ._intervals import intersect_intervals as intersect_intervals
 from ._intervals import merge_intervals as merge_intervals
 from ._intervals import overlapping_pairs as overlapping_pairs
 from ._intervals import subtract_intervals as subtract_intervals
+from ._scorers import EventScorer as EventScorer
 from ._scorers import make_event_scorer as make_event_scorer
 from ._tables import IGNORED as IGNORED
 from ._tables import RESERVED_LABELS as RESERVED_LABELS

@@ -155,7 +155,23 @@ def _align(
             _warn_of_no_match("video", true["video"], predicted["video"])
     elif len(truths) == 1 and any("video" in s and s["video"].nunique() > 1 for s in sides):
         raise ValueError("One table covers several videos, so both need a 'video' column.")
+    elif all("video" in side for side in (true, predicted)):
+        _check_order(true, predicted)
     return true, predicted, videos, _film_durations(durations, videos, named)
+
+
+def _check_order(true: pd.DataFrame, predicted: pd.DataFrame) -> None:
+    """Refuse tables that pair up by position while their own names pair them otherwise."""
+    wanted, found = (
+        side[["film", "video"]].dropna().drop_duplicates() for side in (true, predicted)
+    )
+    places = wanted.groupby("video", observed=True)["film"].agg(set).to_dict()
+    for film, video in found.itertuples(index=False):
+        if video in places and film not in places[video] and film in wanted["film"].to_numpy():
+            raise ValueError(
+                f"y_pred[{film}] describes {video!r}, but y_true[{film}] does not. Put both sides "
+                "in one order, or join each into one table."
+            )
 
 
 def _film_durations(durations: Durations, videos: pd.Index, named: bool) -> Floats:
@@ -181,10 +197,17 @@ def _film_durations(durations: Durations, videos: pd.Index, named: bool) -> Floa
 
 
 def _choose_labels(true: pd.Series, predicted: pd.Series, labels: Labels) -> list[Hashable]:
-    if labels is not None:
-        chosen = [labels] if isinstance(labels, str) else list(labels)
-        return [label for label in dict.fromkeys(chosen) if label not in RESERVED_LABELS]
     wanted, found = (set(side.unique().tolist()) - {*RESERVED_LABELS} for side in (true, predicted))
+    if labels is not None:
+        chosen = list(labels) if pd.api.types.is_list_like(labels) else [labels]
+        if (present := wanted | found) and present.isdisjoint(chosen):
+            warnings.warn(
+                f"No row has one of labels={labels!r}, so nothing is measured. The tables hold "
+                f"{sorted(present, key=str)[:10]}.",
+                UndefinedMetricWarning,
+                stacklevel=4,
+            )
+        return [label for label in dict.fromkeys(chosen) if label not in RESERVED_LABELS]
     if wanted and found and wanted.isdisjoint(found):
         _warn_of_no_match("label", true, predicted)
     return sorted(wanted | found, key=str)

@@ -14,7 +14,7 @@ from ._comparison import as_tables
 from ._detection_cost import normalized_detection_cost
 from ._events import event_f1, event_precision, event_recall, false_alarms_per_hour
 from ._frames import frame_average_precision, frame_roc_auc
-from ._tables import IGNORED, Tables, check_intervals
+from ._tables import COLUMNS, IGNORED, Tables, check_intervals
 
 Metric = Callable[..., Any]
 
@@ -45,11 +45,15 @@ def make_event_scorer(metric: str | Metric, **params: Any) -> Callable[[Any, Any
     inspect.signature(METRICS[name][0]).bind(None, None, **params)
     if params.get("average", "macro") is None or "durations" in params:
         raise ValueError("A scorer gives one number for any films: drop average=None or durations.")
-    return _Scorer(str(name), params)
+    return EventScorer(str(name), params)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class _Scorer:
+class EventScorer:
+    """What `make_event_scorer` returns, and a saved search holds."""
+
+    __module__ = "sk_eventdet.metrics"  # so that saved searches outlive file moves
+
     name: str
     params: dict[str, Any]
 
@@ -106,11 +110,11 @@ def _ignore_outside(clip: Clip, table: pd.DataFrame) -> pd.DataFrame:
     """Keep events that the detector was never shown from counting as misses."""
     if not clip.start and clip.end is None:
         return table
-    table = check_intervals(table)
+    table = check_intervals(table)[COLUMNS]
     outside = [(0.0, clip.start or 0.0, IGNORED)]
     if clip.end is not None:
         outside.append((clip.end, table["end"].to_numpy().max(initial=clip.end) + 1, IGNORED))
-    return pd.concat([table, pd.DataFrame(outside, columns=["start", "end", "label"])])
+    return pd.concat([table, pd.DataFrame(outside, columns=COLUMNS)])
 
 
 METRICS: dict[Any, tuple[Metric, Callable[..., float]]] = {

@@ -123,6 +123,11 @@ def _check_rows(table: pd.DataFrame, scored: bool, locate: Callable[[int], str])
         lambda row: f"the interval ends ({ends[row]} s) before it starts ({starts[row]} s)",
     )
     refuse(table["label"].isna(), lambda row: "the label is missing")
+    if misspelt := [label for label in table["label"].unique() if _is_misspelt_mark(label)]:
+        refuse(
+            table["label"].isin(misspelt[:1]),
+            lambda row: f"{misspelt[0]!r} would be an event. Write {misspelt[0].strip().lower()!r}",
+        )
     if not scored:
         return table.assign(start=starts, end=ends)
     scores = _numbers(table["score"])
@@ -134,6 +139,10 @@ def _check_rows(table: pd.DataFrame, scored: bool, locate: Callable[[int], str])
         ),
     )
     return table.assign(start=starts, end=ends, score=scores)
+
+
+def _is_misspelt_mark(label: Any) -> bool:
+    return str(label).strip().lower() in RESERVED_LABELS and label not in RESERVED_LABELS
 
 
 def _numbers(column: pd.Series) -> Floats:

@@ -59,7 +59,8 @@ def fit_calibration(
     variance = _mean((scores - centre) ** 2, weights)
     if targets.multiclass:  # One temperature: a slope per class overfits small sets.
         variance = variance.mean(keepdims=True)
-    spread = np.maximum(np.sqrt(variance), MIN_SPREAD)
+    # Equal scores have no scale, and dividing by their rounding errors would make evidence of them.
+    spread = np.where(variance > MIN_SPREAD**2, np.sqrt(variance), 1.0)
     standard = (scores - centre) / spread
     n_slopes, n_columns = len(spread), len(centre)
 

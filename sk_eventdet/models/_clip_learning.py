@@ -9,9 +9,10 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from ..metrics import RESERVED_LABELS, covered_seconds
-from ..streams import Span, object_array, report_loss
+from ..streams import Workspace, object_array
 from ._background import event_classes
 from ._branch import fit_branch
+from ._film_scores import FilmScores
 from ._films import Film, nested_estimators
 from ._outputs import Outputs
 from ._targets import Floats, read_targets
@@ -20,6 +21,8 @@ NOTHING_SEEN = (
     "The classifier sees nothing in the events, or nothing outside them: those rows are all NaN. "
     "Check that the files have the pictures or sound that it reads."
 )
+TRIAL_CLIPS = 32
+SAME_SCORE = 1e-9
 
 
 def fit_to_clips(
@@ -41,7 +44,22 @@ def fit_to_clips(
     targets = read_targets(clips, np.concatenate([targets.y, extra]), None, None)
     if (fitted := fit_branch(classifier, clips, targets)) is None:
         raise ValueError(NOTHING_SEEN)
+    _require_distinct(fitted, read_outputs(fitted, background), clips)
     return fitted
+
+
+def _require_distinct(classifier: Any, outputs: Outputs, clips: NDArray[Any]) -> None:
+    """Refuse a classifier that gives every training clip one score: all time would be an event."""
+    scores = np.empty((0, outputs.n_columns))
+    quiet = object_array(clip.within(Workspace()) for clip in clips)  # Fitting warned of damage.
+    for batch in np.split(quiet, range(2, len(clips), TRIAL_CLIPS)):  # Two clips usually settle it.
+        scores = np.vstack([scores, np.nan_to_num(outputs.score(classifier, batch))])
+        if np.ptp(scores, axis=0).max() > SAME_SCORE:
+            return
+    raise ValueError(
+        f"All {len(clips)} clips get the same score, so nothing tells their classes apart. Check "
+        "that they are not copies of one file, or black, still or silent."
+    )
 
 
 def read_outputs(classifier: Any, background: Any, annotated: Sequence[Any] = ()) -> Outputs:
@@ -65,20 +83,16 @@ def read_outputs(classifier: Any, background: Any, annotated: Sequence[Any] = ()
     return outputs
 
 
-def hardest_windows(
-    films: Sequence[Film], evidence: Sequence[Floats], lost: Sequence[list[Span]], count: int
-) -> list[Any]:
+def hardest_windows(scored: Sequence[FilmScores], count: int) -> list[Any]:
     """Return as clips the readable windows that look most like an event. No two overlap."""
     places = []
-    for film, scores, spans in zip(films, evidence, lost, strict=True):
-        report_loss(film.clip, spans)
-        usable = ~np.isnan(scores[:, 0]) & (covered_seconds(film.windows, spans) == 0)
-        places += [
-            (s.max(), film, w) for s, w in zip(scores[usable], film.windows[usable], strict=True)
-        ]
-    taken: dict[Film, list[Floats]] = {film: [] for film in films}
+    for each in scored:
+        windows, scores = each.film.windows, each.evidence.max(axis=1)
+        usable = ~np.isnan(scores) & (covered_seconds(windows, each.lost) == 0)
+        places += [(scores[row], each.film, windows[row]) for row in np.flatnonzero(usable)]
+    taken: dict[Film, list[Floats]] = {each.film: [] for each in scored}
     for _, film, window in sorted(places, key=lambda place: -place[0]):
         if count and all(window[1] <= start or end <= window[0] for start, end in taken[film]):
             taken[film].append(window)
             count -= 1
-    return [film.clip.during(*window) for film in films for window in taken[film]]
+    return [film.clip.during(*window) for film in taken for window in taken[film]]

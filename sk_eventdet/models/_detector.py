@@ -1,6 +1,6 @@
 """Finding events in long recordings with a classifier of short clips."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any, Self
 
@@ -15,8 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 from .._parameters import check_number
 from .._public import public
 from ..metrics import check_intervals, event_curve, make_event_scorer
-from ..streams import FrameStream, object_array, report_loss
-from ._annotations import counted_shots, event_labels, is_tables, read_tables
+from ..streams import FrameStream, object_array
+from ._annotations import check_background, counted_shots, event_labels, is_tables, read_tables
 from ._clip_learning import fit_to_clips, hardest_windows, read_outputs
 from ._event_rules import (
     USUAL_DURATION,
@@ -30,20 +30,17 @@ from ._event_rules import (
     short_duration,
 )
 from ._events import keep_events, list_events
-from ._films import Film, find_shots, lay_windows, open_films, segment, split_at
+from ._film_scores import FilmScores, score_films
+from ._films import Film, find_shots, lay_windows, open_films, segment
 from ._outputs import Outputs
 from ._per_label import PerLabel, check_per_label, per_label
-from ._targets import Floats
 from ._thresholds import EVEN_ODDS, choose_threshold
-from ._timelines import make_timeline
 from ._training_windows import TrainingWindows
 from ._window_learning import calibrate, learn_from_windows, plain_calibration, score_as_given
-from ._window_scores import searching_turns, walk_films
 
 Tables = NDArray[np.object_]
 
 RULE_NAMES = ("smoothing", "merge_gap", "min_duration")
-UNSEEN_LOG_ODDS = -12.0
 
 
 @public
@@ -89,7 +86,8 @@ class SegmentDetector(MetaEstimatorMixin, BaseEstimator):
         The overlap that makes a hit, in choosing thresholds and in `score`.
     background : label, list of labels, None or "auto", default="auto"
         Which class of a classifier of clips is no event. "auto" knows names such as "normal",
-        "other", 0, or "nofight" beside "fight", and raises where there is doubt.
+        "other", 0, or "nofight" beside "fight", and raises where there is doubt. In tables,
+        every label is an event; None silences the warning about such names there.
     cv : int, default=3
         The folds that give held-out timelines. They keep each clip's ``group`` together, and
         split one by time only if no other shows a label.
@@ -228,7 +226,7 @@ class SegmentDetector(MetaEstimatorMixin, BaseEstimator):
     def score_timeline(self, X: Any) -> Tables:
         """Return for each film a table with the ``score`` of each label at every ``time_step``."""
         check_is_fitted(self, "thresholds_")
-        return self._timelines(*self._score_films(open_films(X, self.classifier_)))
+        return self._timelines(self._score_films(open_films(X, self.classifier_)))
 
     def find_events(self, timelines: Any, threshold: PerLabel = None) -> Tables:
         """Return what `predict` would for these timelines, without reading any film again.
@@ -263,6 +261,8 @@ class SegmentDetector(MetaEstimatorMixin, BaseEstimator):
         if is_frozen:
             outputs = read_outputs(self.classifier.estimator, self.background, labels)
             labels = outputs.labels
+        else:
+            check_background(labels, self.background)
         spans = {label: label_spans(tables, label) for label in labels}
         self._set_rules({label: learn_rules(own) for label, own in spans.items()})
         shots = find_shots(segment(streams, self.segmenter), self.n_jobs)
@@ -281,9 +281,8 @@ class SegmentDetector(MetaEstimatorMixin, BaseEstimator):
                 self.classifier, windows, self.cv, self.max_bytes, self.n_jobs
             )
         self._keep(learned.classifier, learned.outputs)
-        self.calibration_ = calibrate(learned.evidence, windows, learned.classifier)
-        timelines = self._timelines(films, windows.by_film(learned.evidence), learned.lost)
-        self._tune(timelines, tables, [film.span[1] for film in films])
+        self.calibration_ = calibrate(learned, windows)
+        self._tune(self._timelines(learned.scores), tables, [film.span[1] for film in films])
 
     def _tune(self, timelines: Tables, tables: list[pd.DataFrame], ends: list[float]) -> None:
         """Learn the refinement, then the thresholds, from held-out timelines."""
@@ -308,7 +307,7 @@ class SegmentDetector(MetaEstimatorMixin, BaseEstimator):
         self._refuse_limits()
         self._wrap(fit_to_clips(self.classifier, clips, y, self.background), duration)
         if quiet:
-            mined = hardest_windows(*self._score_films(quiet), count=len(clips) // 2)
+            mined = hardest_windows(self._score_films(quiet), count=len(clips) // 2)
             self._wrap(fit_to_clips(self.classifier, clips, y, self.background, mined), duration)
 
     def _wrap(self, classifier: Any, duration: float) -> None:
@@ -342,35 +341,17 @@ class SegmentDetector(MetaEstimatorMixin, BaseEstimator):
         self.classifier_ = classifier
         self.event_classes_, self.multilabel_ = list(outputs.events), outputs.multilabel
 
-    def _score_films(
-        self, streams: list[FrameStream]
-    ) -> tuple[list[Film], list[Floats], list[Any]]:
-        """Return the films, the (n_windows, n_labels) evidence in each, and its lost seconds."""
+    def _score_films(self, streams: list[FrameStream]) -> list[FilmScores]:
         outputs = Outputs(self.classifier_.classes_, self.event_classes_, self.multilabel_)
         streams = segment(streams, self.segmenter)
-        turns = [searching_turns(stream, self.window_, self.stride_) for stream in streams]
-        clips = [stream.clip for stream in streams]
-        walks = walk_films(partial(outputs.score, self.classifier_), clips, turns, self.n_jobs)
-        films = [
-            Film(
-                each.clip,
-                each.span,
-                split_at(each.span, np.array(walk.cuts)),
-                np.array(walk.windows),
-            )
-            for each, walk in zip(streams, walks, strict=True)
-        ]
-        evidence = [outputs.evidence(np.concatenate(walk.scores)) for walk in walks]
-        return films, evidence, [walk.lost for walk in walks]
+        return score_films(
+            self.classifier_, outputs, streams, self.window_, self.stride_, self.n_jobs
+        )
 
-    def _timelines(self, films: list[Film], evidence: Sequence[Floats], lost: list[Any]) -> Tables:
-        slopes, offsets = self.calibration_.T
-        timelines = []
-        for film, scores, spans in zip(films, evidence, lost, strict=True):
-            report_loss(film.clip, spans)
-            log_odds = np.nan_to_num(slopes * scores + offsets, nan=UNSEEN_LOG_ODDS)
-            timelines.append(make_timeline(film, log_odds, spans, self.labels_, self.time_step))
-        return object_array(timelines)
+    def _timelines(self, films: list[FilmScores]) -> Tables:
+        return object_array(
+            film.timeline(self.calibration_, self.labels_, self.time_step) for film in films
+        )
 
     def _list_events(self, timelines: Iterable[pd.DataFrame], rivals: bool = False) -> Tables:
         find = partial(list_events, rules=self.rules_, step=self.time_step, rivals=rivals)

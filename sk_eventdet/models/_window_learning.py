@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from ..metrics import covered_seconds
-from ..streams import Span, Workspace
+from ..streams import Span, Workspace, report_loss
 from ._branch import fit_branch
 from ._calibration import fit_calibration
 from ._clip_learning import NOTHING_SEEN
+from ._film_scores import FilmScores
 from ._films import nested_estimators
 from ._fusion import LateFusionClassifier
 from ._named_branches import DROP
@@ -33,12 +34,11 @@ MARGIN_SLOPE = 3.0
 
 @dataclass(frozen=True, eq=False)
 class Learned:
-    """A classifier, its held-out (n_windows, n_labels) evidence, and each film's lost seconds."""
+    """A classifier, and each film's scores from a model that was not fitted to them."""
 
     classifier: Any
     outputs: Outputs
-    evidence: Floats
-    lost: list[list[Span]]
+    scores: list[FilmScores]
 
 
 def score_as_given(
@@ -47,7 +47,7 @@ def score_as_given(
     """Score the windows with a classifier that was fitted to other footage."""
     rows = np.arange(len(windows.spans))
     scores, lost = _score_rows(partial(outputs.score, classifier), windows, rows, n_jobs)
-    return Learned(classifier, outputs, outputs.evidence(scores), lost)
+    return Learned(classifier, outputs, _by_film(windows, outputs.evidence(scores), lost))
 
 
 def learn_from_windows(
@@ -87,23 +87,25 @@ def learn_from_windows(
             scores[test], damage = _score_rows(scorer, windows, test, n_jobs)
             lost = [known + new for known, new in zip(lost, damage, strict=True)]
 
-    lost_seconds = map(covered_seconds, windows.by_film(windows.spans), lost)
-    is_whole = np.concatenate(list(lost_seconds)) < np.diff(windows.spans)[:, 0] / 2
-    chosen = chosen[is_whole[chosen]]
+    chosen = chosen[_is_readable(windows, lost)[chosen]]
     if learns_weights:
         fusion.fit(windows.clips(chosen, workspace), y[chosen], held_out_scores=scores[chosen])
         is_kept = [name in fusion.branches_ for name, part in fusion.branches if part != DROP]
-        return Learned(final, outputs, outputs.evidence(fuse(fusion, scores[:, is_kept])), lost)
-    if (final := fit_parts(chosen)[0]) is None:
-        raise ValueError(NOTHING_SEEN)
-    return Learned(final, outputs, outputs.evidence(scores[:, 0]), lost)
+        held_out = fuse(fusion, scores[:, is_kept])
+    else:
+        final, held_out = fit_parts(chosen)[0], scores[:, 0]
+        if final is None:
+            raise ValueError(NOTHING_SEEN)
+    return Learned(final, outputs, _by_film(windows, outputs.evidence(held_out), lost))
 
 
-def calibrate(evidence: Floats, windows: TrainingWindows, classifier: Any) -> Floats:
+def calibrate(learned: Learned, windows: TrainingWindows) -> Floats:
     """Return each label's slope and offset, which turn its evidence into log-odds."""
-    lines = plain_calibration(classifier, evidence.shape[1])
+    evidence = np.vstack([film.evidence for film in learned.scores])
+    counts = windows.is_clear & _is_readable(windows, [film.lost for film in learned.scores])
+    lines = plain_calibration(learned.classifier, evidence.shape[1])
     for line, scores, truth in zip(lines, evidence.T, windows.truth.T, strict=True):
-        rows = windows.is_clear & ~np.isnan(scores)
+        rows = counts & ~np.isnan(scores)
         if len(np.unique(truth[rows])) == 2:
             fit = fit_calibration(
                 scores[rows, None], read_targets(scores[rows], truth[rows], None, None)
@@ -116,6 +118,20 @@ def plain_calibration(classifier: Any, n_labels: int) -> Floats:
     """Return the slopes and offsets for a classifier that no held-out window has tested."""
     slope = 1.0 if hasattr(classifier, "predict_proba") else MARGIN_SLOPE
     return np.tile([slope, 0.0], (n_labels, 1))
+
+
+def _is_readable(windows: TrainingWindows, lost: list[list[Span]]) -> NDArray[np.bool_]:
+    lost_seconds = map(covered_seconds, windows.by_film(windows.spans), lost)
+    return np.concatenate(list(lost_seconds)) < np.diff(windows.spans)[:, 0] / 2
+
+
+def _by_film(
+    windows: TrainingWindows, evidence: Floats, lost: list[list[Span]]
+) -> list[FilmScores]:
+    """Split the evidence by film, and warn once of what each has lost."""
+    for film, spans in zip(windows.films, lost, strict=True):
+        report_loss(film.clip, spans)
+    return list(map(FilmScores, windows.films, windows.by_film(evidence), lost))
 
 
 def _score_parts(parts: list[Any], outputs: Outputs, clips: NDArray[np.object_]) -> Floats:

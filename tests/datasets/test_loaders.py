@@ -95,3 +95,25 @@ def test_a_wrong_row_is_named(load, rows, message):
 def test_one_group_however_its_accent_is_stored(load):
     clips, _ = load("path,label,group\na.mp4,x,caf\u00e9\nday/b.mp4,x,cafe\u0301")
     assert clips[0].group == clips[1].group
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [("start,duration", "2,3"), ("from,to", "2,5"), ("Start (mm:ss),End (mm:ss)", "0:02,0:05")],
+)
+def test_a_span_has_the_headers_of_an_annotation(tmp_path, load, header, cells):
+    clips, _ = load(f"path,label,{header}\na.mp4,x,{cells}")
+    assert clips.tolist() == [Clip(tmp_path / "a.mp4", 2, 5)]
+
+
+def test_a_manifest_without_its_header_or_its_unit_is_refused(load):
+    with pytest.raises(AnnotationError, match="no row names the columns path, label"):
+        load("a.mp4,x")
+    with pytest.raises(AnnotationError, match="frames or seconds"):
+        load("path,label,start,end\na.mp4,x,50,100", frame_rate=25)
+
+
+def test_splits_are_not_taken_for_labels(tmp_path):
+    touch(tmp_path, "train/fight/a.mp4", "train/calm/b.mp4", "Val/fight/c.mp4")
+    with pytest.raises(ValueError, match=r"holds the splits \['Val', 'train'\]"):
+        load_clip_folder(tmp_path)

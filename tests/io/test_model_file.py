@@ -32,7 +32,10 @@ MODELS = {
     "fusion": LateFusionClassifier([("a", LinearSVM()), ("b", "drop")], weights="learn"),
     "grid": GridSearchCV(LinearSVM(), GRID, cv=KFold(2), scoring="roc_auc"),
     "own scorer": GridSearchCV(
-        LinearSVM(), GRID, cv=2, scoring=make_event_scorer("normalized_detection_cost")
+        LinearSVM(),
+        GRID,
+        cv=2,
+        scoring=make_event_scorer("normalized_detection_cost", pos_label="fight"),
     ),
     "random": RandomizedSearchCV(LinearSVM(), {"C": loguniform(1, 9)}, n_iter=2, random_state=0),
     "halving": HalvingGridSearchCV(LinearSVM(), GRID, cv=2, random_state=0),

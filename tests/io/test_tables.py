@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from sk_eventdet.io import AnnotationError, list_videos, read_annotations, read_table
+from sk_eventdet.io import AnnotationError, list_videos, read_annotations
 
 CLEAN = "video,start,end,label\na.mp4,1.5,4,fight\nb.mp4,75.25,80,fall\n"
 EVENTS = [["a.mp4", 1.5, 4.0, "fight"], ["b.mp4", 75.25, 80.0, "fall"]]
@@ -195,16 +195,36 @@ def test_callers_can_lower_the_limits(read):
         read(CLEAN, max_rows=2)
 
 
-def test_read_table_keeps_row_numbers_and_text(tmp_path):
-    (tmp_path / "clips.csv").write_text("My clips\n\nFile;Label;Other\n007;NA;x\n\nb.mp4\n")
-    columns = {"path": ["file"], "label": [], "group": []}
-    table = read_table(tmp_path / "clips.csv", columns, required=["path", "label"])
-    assert table.to_dict("index") == {
-        4: {"path": "007", "label": "NA"},
-        6: {"path": "b.mp4", "label": ""},
-    }
-    with pytest.raises(AnnotationError, match="no row names the columns path, group"):
-        read_table(tmp_path / "clips.csv", columns, required=["path", "group"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "start,end,Time offset (s)\n2,5,30",
+        "start,offset_ms,stop\n2,30000,5",
+        "start,duration,offset\n2,3,30",
+        "onset,offset,length\n2,5,30",
+    ],
+)
+def test_an_offset_is_the_end_only_if_nothing_else_is(read, text):
+    assert read(text, label="a")[["start", "end"]].to_numpy().tolist() == [[2, 5]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "start_ms;end_ms\n1.250;4.500",
+        "start_frame;end_frame\n1,250;4,500",
+        "start,end\n1.250 ms,2 s",
+    ],
+)
+def test_thousands_of_frames_or_milliseconds_are_not_taken_for_decimals(read, text):
+    with pytest.raises(AnnotationError, match=r"could be 1\.250 or 1250"):
+        read(text, frame_rate=25)
+
+
+@pytest.mark.parametrize("label", ["?", "!!", "\N{FIRE}"])
+def test_a_sign_without_times_does_not_mean_no_events(read, label):
+    with pytest.raises(AnnotationError, match="has no times"):
+        read(f"{CLEAN}c.mp4,,,{label}")
 
 
 def test_list_videos_skips_hidden_files_and_sidecars(tmp_path):

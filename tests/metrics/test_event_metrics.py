@@ -234,3 +234,22 @@ def test_tables_that_cannot_match_are_pointed_out():
         metrics.event_f1(TRUE.assign(video=["x", "y"]), FOUND)
     with pytest.raises(ValueError, match="iou must be a number from 0 to 1, got 50"):
         metrics.temporal_map(TRUE, FOUND, iou=50)
+
+
+@pytest.mark.parametrize("mark", ["Reviewed", "IGNORED", "unscored "])
+def test_a_misspelt_reserved_label_is_no_event(mark):
+    with pytest.raises(ValueError, match=f"row 1: '{mark}' would be an event"):
+        metrics.event_f1(table((0, 10), (0, 60, mark)), FOUND)
+
+
+@pytest.mark.parametrize("labels", ["b", ["b"], 1])
+def test_labels_that_no_row_has_do_not_pass_for_a_perfect_score(labels):
+    with pytest.warns(UndefinedMetricWarning, match=r"The tables hold \['a'\]"):
+        metrics.event_f1(TRUE, FOUND, labels=labels)
+
+
+def test_named_tables_in_another_order_are_refused():
+    films = [TRUE.assign(video="a.mp4"), FOUND.assign(video="b.mp4")]
+    assert metrics.event_f1(films, films) == 1
+    with pytest.raises(ValueError, match=r"y_pred\[0\] describes 'b.mp4'"):
+        metrics.event_f1(films, films[::-1])

@@ -82,3 +82,15 @@ def test_mistakes_show_before_the_search():
         make_event_scorer("f1")
     with pytest.raises(TypeError, match="tiou"):
         make_event_scorer("temporal_map", tiou=0.5)
+
+
+def test_a_scorer_is_pickled_under_its_public_name():
+    content = pickle.dumps(make_event_scorer("event_f1"))
+    assert b"sk_eventdet.metrics" in content
+    assert b"_scorers" not in content
+
+
+def test_a_span_of_a_film_whose_table_names_it():
+    detector = FixedDetector(threshold=1)
+    scorer = make_event_scorer("event_recall")
+    assert scorer(detector, [Clip("a.mp4", 5, 25)], [TRUE.assign(video="a.mp4")]) == 0

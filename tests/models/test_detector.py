@@ -402,3 +402,41 @@ def test_a_single_event_trains_with_a_warning(film):
     with pytest.warns(UserWarning, match="No threshold finds a held-out 'fight'"):
         detector = make_detector().fit([film(FIGHTS[3:])], [FIGHTS[3:]])
     assert metrics.event_f1(FIGHTS, detector.predict([film(FIGHTS)])[0]) == 1
+
+
+def test_time_before_a_clip_does_not_dilute_its_false_alarms(film):
+    fights = table(*[(t, t + 3, "fight") for t in (152, 172, 192)])
+    path = film(pd.concat([fights, table((161, 167, "fight"))]))
+    frozen = FrozenEstimator(make_detector().fit([film(FIGHTS)] * 2, [FIGHTS] * 2).classifier_)
+    clip, truth = ed.Clip(path, 150, 200), fights.assign(label=1)
+    # The unlisted fight scores highest. It is 72 alarms an hour in 50 s, but 18 in 200 s.
+    with pytest.warns(UserWarning, match="within the limits"):
+        ed.SegmentDetector(frozen, window=4, max_false_alarms_per_hour=30).fit([clip], [truth])
+
+
+def test_tables_in_another_order_than_the_films_are_refused(film):
+    films = [film(FIGHTS), film(FIGHTS)]
+    tables = [FIGHTS.assign(video=path.name) for path in films]
+    with pytest.raises(ValueError, match="order of the films"):
+        make_detector().fit(films, tables[::-1])
+
+
+def test_rows_of_quiet_time_are_not_learned_without_a_word(film):
+    known = pd.concat([FIGHTS, table((20, 50, "Normal"))])
+    films, tables = [film(FIGHTS), film(FIGHTS)], [known] * 2
+    with pytest.raises(ValueError, match=r"background names \['Normal'\]"):
+        make_detector(background="Normal").fit(films, tables)
+    with pytest.warns(UserWarning, match="'Normal' is learned as an event"):
+        make_detector(threshold=0.5).fit(films, tables)
+
+
+def test_lost_windows_have_no_say_in_the_calibration(film, fitted):
+    hidden = table((20, 50, "fight"))  # annotated, but in footage that cannot be read
+    damaged = film(pd.concat([FIGHTS, hidden.assign(label="lost")]))
+    detector = ed.SegmentDetector(FrozenEstimator(fitted.classifier_), window=2, stride=0.5)
+
+    def calibration(*tables):
+        with pytest.warns(ed.DamagedMediaWarning):
+            return detector.fit([damaged], [pd.concat(tables).assign(label=1)]).calibration_
+
+    np.testing.assert_allclose(calibration(FIGHTS, hidden), calibration(FIGHTS), rtol=0.1)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 import sk_eventdet as ed
@@ -101,15 +102,17 @@ def test_a_saved_detector_predicts_the_same(listener, data, tmp_path):
     pd.testing.assert_frame_equal(*(each.predict(data.films[0])[0] for each in (listener, loaded)))
 
 
-def test_silence_and_a_single_frame_have_scores_but_no_events(listener, tmp_path):
+def test_films_without_what_the_classifier_reads_are_unscored(listener, tmp_path):
     write_video(tmp_path / "silence.mp4", [], frame_rate=25, samples=np.zeros(40_000))
     write_video(tmp_path / "frame.mp4", [np.zeros((32, 32), np.uint8)], frame_rate=25)
     detector = ed.SegmentDetector.from_classifier(
         listener.classifier_, segmenter=ed.ShotSegmenter()
     )
-    timelines = detector.score_timeline(sorted(tmp_path.iterdir()))
-    assert all(len(each) and each["score"].between(0, 0.01).all() for each in timelines)
-    assert all(events.empty for events in detector.find_events(timelines))
+    with pytest.warns(UserWarning, match="is left unscored") as caught:
+        found = detector.predict(sorted(tmp_path.iterdir()))
+    assert len(caught) == 2
+    assert [events["label"].tolist() for events in found] == [["unscored"]] * 2
+    assert found[0][["start", "end"]].to_numpy().tolist() == [[0, 0.04]]
 
 
 def test_the_damaged_seconds_of_a_file_are_unscored(listener, data, tmp_path):
@@ -124,3 +127,23 @@ def test_the_damaged_seconds_of_a_file_are_unscored(listener, data, tmp_path):
     assert len(caught) == 1
     unscored = events.loc[events["label"] == "unscored", ["start", "end"]]
     assert metrics.covered_seconds([(0, 7), (11.5, 13.5), (19, 25)], unscored).tolist() == [0, 2, 0]
+
+
+def test_clips_that_look_the_same_make_no_detector(data):
+    sound = make_pipeline(ed.AudioDecoder(), ed.MFCC(), ed.MeanPooling(), ed.LinearSVM())
+    with pytest.raises(ValueError, match="All 4 clips get the same score"):
+        ed.SegmentDetector(sound).fit([ed.Clip(data.films[0], 0, 2)] * 4, ["calm", "fight"] * 2)
+
+
+def test_a_detector_and_a_search_of_one_survive_a_model_file(listener, data, tmp_path):
+    scorer = metrics.make_event_scorer("event_f1", iou=0.3)
+    grid = {"min_duration": [None, {"fight": 1}]}
+    search = GridSearchCV(listener, grid, scoring=scorer, cv=2, error_score="raise")
+    wrapped = ed.SegmentDetector.from_classifier(listener.classifier_)
+    for model in (listener, wrapped, search.fit(data.films, data.events)):
+        ed.io.save_model(model, tmp_path / "model.skops")
+        loaded = ed.io.load_model(tmp_path / "model.skops")
+        (expected,) = model.predict(data.films[:1])
+        assert len(expected)
+        pd.testing.assert_frame_equal(loaded.predict(data.films[:1])[0], expected)
+    assert loaded.score(data.films, data.events) == search.score(data.films, data.events)

@@ -131,3 +131,10 @@ def test_degenerate_training_sets(svm):
 
     never = np.column_stack([y == "fight", np.zeros(20)])
     assert not svm(probability=True).fit(X, never).predict(X)[:, 1].any()
+
+
+@pytest.mark.parametrize("n_rows", [4, 6, 7])
+def test_identical_rows_give_no_confidence(n_rows):
+    rows = np.tile(np.random.default_rng(0).random(50, dtype=np.float32), (n_rows, 1))
+    svm = LinearSVM(probability=True).fit(rows, np.arange(n_rows) % 2)
+    assert np.abs(svm.coef_).max() < 1e-4

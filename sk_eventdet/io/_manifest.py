@@ -1,0 +1,129 @@
+"""Tables with a row for each labelled clip."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from ..streams import Clip
+from ._errors import check_option
+from ._interval import AnnotationFile, Options
+from ._labels import unify_labels
+from ._source import Source
+from ._table import Table, find_table
+from ._times import TimeReader, check_frame_rate
+from ._typed_table import column_unit, find_columns, header_names
+
+# A path says more than a name, if a table has both.
+_PATH_HEADERS = ("path", "file path", "video path", *header_names("video", {}))
+_HEADERS = {
+    "path": _PATH_HEADERS,
+    "label": header_names("label", {}),
+    "group": ("group",),
+    "region": ("region",),
+    "mask": ("mask",),
+}
+_TIME_COLUMNS = ("start", "end", "duration")
+_MISSING_FILES_SHOWN = 10
+
+
+def read_manifest(
+    path: str | os.PathLike[str], *, frame_rate: float | None = None, decimal: str | None = None
+) -> pd.DataFrame:
+    """Read what ``datasets.load_manifest`` does, as a table of ``clip`` and ``label``.
+
+    The index holds the row numbers that an editor shows.
+    """
+    check_option("decimal", decimal, (None, ".", ","))
+    source = Source(Path(path).expanduser())
+    table = find_table(source, [_HEADERS["path"], _HEADERS["label"]])
+    if table is None:
+        raise source.error("no row names the columns path, label. Add a header row with these.")
+    if not table.rows:
+        raise source.error("there are no rows under the header.")
+    cells = pd.DataFrame(
+        {column: table.column(table.find(names)) for column, names in _HEADERS.items()},
+        index=pd.Index(table.numbers, name="row"),
+    )
+    for column in ("path", "label"):
+        if len(rows := cells.index[cells[column] == ""]):
+            raise source.error(f"the {column} is empty.", int(rows[0]))
+
+    options = Options(check_frame_rate(frame_rate), None, None, {}, decimal, None)
+    spans = _read_spans(AnnotationFile(source, "", options), table)
+    labels = unify_labels(cells["label"].tolist(), list(map(source.place, table.numbers)))
+    files = _find_files(cells["path"], source)
+    clips = [
+        _make_clip(files[row], spans[row], own, row, source)
+        for row, own in cells.to_dict("index").items()
+    ]
+
+    first_seen: dict[Clip, tuple[int, str]] = {}
+    for row, clip, label in zip(table.numbers, clips, labels, strict=True):
+        other_row, other = first_seen.setdefault(clip, (row, label))
+        if other != label:
+            raise source.error(f"the clip is {label!r} here but {other!r} in row {other_row}.", row)
+    return pd.DataFrame({"clip": clips, "label": labels}, index=cells.index)
+
+
+def _read_spans(file: AnnotationFile, table: Table) -> dict[int, dict[str, float]]:
+    """Return the ``start`` and ``end`` of each row, as far as it gives them."""
+    positions = find_columns(table, _TIME_COLUMNS, {})
+    if "end" in positions or "start" not in positions:  # Alone, a duration describes the file.
+        positions.pop("duration", None)
+    columns = {name: table.column(at) for name, at in positions.items()}
+    all_cells = (cell for cells in columns.values() for cell in cells)
+    times = TimeReader(file, all_cells, plain_comma=table.separator == ";")
+    spans: dict[int, dict[str, float]] = {row: {} for row in table.numbers}
+    for name, cells in columns.items():
+        unit = column_unit(file, table, name, positions)
+        for (row, span), cell in zip(spans.items(), cells, strict=True):
+            if cell and name == "duration":
+                span["end"] = span.get("start", 0) + times.seconds(cell, row, unit)
+            elif cell:
+                span[name] = times.seconds(cell, row, unit)
+    return spans
+
+
+def _find_files(cells: pd.Series, source: Source) -> dict[int, Path]:
+    """Return each row's file, or name the missing ones together."""
+    files = {
+        # Unlike Path's, these functions accept any text. Windows writes backslashes.
+        row: source.path.parent / os.path.expanduser(cell.replace("\\", "/"))  # noqa: PTH111
+        for row, cell in cells.items()
+    }
+    if missing := [row for row, file in files.items() if not os.path.isfile(file)]:  # noqa: PTH113
+        shown = ", ".join(f"{cells[row]!r} (row {row})" for row in missing[:_MISSING_FILES_SHOWN])
+        raise source.error(
+            f"{len(missing)} of {len(files)} files are not there: {shown}"
+            f"{' and more' * (len(missing) > _MISSING_FILES_SHOWN)}. "
+            f"Paths are relative to {source.path.absolute().parent}."
+        )
+    return files
+
+
+def _make_clip(
+    file: Path, span: Mapping[str, float], cells: Mapping[str, str], row: int, source: Source
+) -> Clip:
+    try:
+        region, mask = (_numbers(cells[column], column) for column in ("region", "mask"))
+        return Clip(
+            file,
+            span.get("start"),
+            span.get("end"),
+            region=region or None,
+            mask=[mask[first : first + 4] for first in range(0, len(mask), 4)],
+            group=unicodedata.normalize("NFC", cells["group"]) or None,
+        )
+    except ValueError as error:
+        raise source.error(str(error).removeprefix(f"{file}: "), row) from None
+
+
+def _numbers(cell: str, column: str) -> list[int]:
+    words = re.findall(r"[^\s,;()\[\]]+", cell)
+    if not all(word.isdecimal() for word in words):
+        raise ValueError(f"a {column} is 'x y width height' in whole pixels, got {cell!r}.")
+    return [int(word) for word in words]
