@@ -324,7 +324,7 @@ class SegmentDetector(MetaEstimatorMixin, BaseEstimator):
 
     def _set_rules(self, rules: dict[Any, dict[str, float]]) -> None:
         """Set the labels and their rules. Parameters overrule what the events suggest."""
-        vars(self).pop("thresholds_", None)  # A fit that fails from here on leaves it unfitted.
+        self.__dict__.pop("thresholds_", None)  # A fit that fails from here on leaves it unfitted.
         self.labels_, self.rules_ = list(rules), rules
         for name in RULE_NAMES:
             for label, seconds in self._given(name).items():
