@@ -14,7 +14,9 @@ from sk_eventdet.streams import (
     FrameStream,
     Span,
     concatenate,
+    gathering_losses,
     report_loss,
+    spans_within,
 )
 
 from ._motion_steps import MAX_HOLD, MIN_SIDE_PIXELS
@@ -156,11 +158,12 @@ def trace_tracks(stream: FrameStream, extractor: DenseTrajectories) -> Iterator[
     """
     extractor._check_parameters()
     lost: list[Span] = []
-    shots, (start, end) = stream.shots(), stream.span
+    with gathering_losses(lost):
+        shots, (start, end) = stream.shots(), stream.span
     for tracks in extractor._follow(stream, (start - TIME_TOLERANCE, end), lost):
         if len(_as_chunk(tracks).inside(shots).times):
             yield tracks
-    report_loss(stream.clip, lost)
+    report_loss(stream.clip, spans_within(lost, stream.span))
 
 
 def _as_chunk(tracks: Tracks) -> DescriptorChunk:

@@ -2,8 +2,7 @@
 
 import math
 import statistics
-from collections import OrderedDict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, islice, pairwise
@@ -12,7 +11,7 @@ from typing import Any
 import av
 from av.container import InputContainer
 
-from ..streams import Clip, MediaInfo
+from ..streams import Clip, MediaInfo, Memo
 from ._container import explained, format_name, main_stream
 from ._demuxer import Demuxer, TimedPacket, Track
 from ._geometry import Orientation, check_boxes, shown_size
@@ -54,19 +53,13 @@ class Contents:
         return [(start, end)] if start < end else []
 
 
-# Each operation on it is atomic, so it needs no lock, which a fork could inherit while held.
-_remembered: OrderedDict[Hashable, Contents] = OrderedDict()
+_remembered: Memo[Contents] = Memo(MAX_REMEMBERED_FILES)
 
 
 def probe(clip: Clip, limits: Limits) -> Contents:
     """Describe the clip's file, or raise ``MediaError``."""
     with explained(clip):
-        signature = clip.signature()
-        contents = _remembered.get(signature)
-        if contents is None:
-            contents = _remembered[signature] = _examine(clip)
-            if len(_remembered) > MAX_REMEMBERED_FILES:
-                _remembered.popitem(last=False)
+        contents = _remembered.fetch(clip.signature(), lambda: _examine(clip))
         limits.check(contents.info)
         check_boxes(clip, contents.info)
     return contents

@@ -7,7 +7,14 @@ from numpy.typing import NDArray
 
 from .._parameters import check_number
 from .._public import public
-from ..streams import TIME_TOLERANCE, Arrays, FrameRequest, FrameStream, StreamStep
+from ..streams import (
+    TIME_TOLERANCE,
+    Arrays,
+    FrameRequest,
+    FrameStream,
+    StreamStep,
+    gathering_losses,
+)
 from ._scan import Scan
 
 # If every frame is dark, those within this share of the brightest count as bright.
@@ -62,7 +69,8 @@ class KeyframeSelector(StreamStep):
         request = FrameRequest(size=(40, 30), draft=True)
         scan = Scan(type(self)()._parameter_key(), request, _measure_brightness)
         signal = scan.signal(stream, stream.span)
-        shots = stream.shots()
+        with gathering_losses([]):  # The scan has read every frame, and has reported them.
+            shots = stream.shots()
         inside = slice(*np.searchsorted(signal["times"] + TIME_TOLERANCE, stream.span))
         if inside.start == inside.stop:  # The row lies within the life of one frame.
             return shots[:1, 0]

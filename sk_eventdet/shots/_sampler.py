@@ -17,7 +17,7 @@ class FrameSampler(StreamStep):
     Parameters
     ----------
     step_frames : int, default=60
-        Frames from one sample to the next, at the file's average rate. The default is MIC-TJU's.
+        Frames from one sample to the next, at the file's usual rate. The default is MIC-TJU's.
     step_seconds : float, default=None
         Seconds from one sample to the next. If given, it replaces ``step_frames``, and files of
         any frame rate are sampled alike.

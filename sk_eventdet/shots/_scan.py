@@ -21,6 +21,7 @@ from ..streams import (
     make_key,
     report_loss,
     run_jobs,
+    spans_within,
 )
 
 # A seek decodes from the last keyframe on, so each job reads several blocks without one.
@@ -46,7 +47,8 @@ class Scan:
         size = min(MAX_BLOCKS_PER_JOB, math.ceil(len(blocks) / count_workers(n_jobs)))
         runs = [blocks[first : first + size] for first in range(0, len(blocks), size)]
         results = list(run_jobs(partial(self._read, stream), runs, n_jobs, "Finding shots"))
-        report_loss(stream.clip, [each for _, lost in results for each in lost])
+        lost = [each for _, found in results for each in found]
+        report_loss(stream.clip, spans_within(lost, stream.span))
         parts = [part for run, _ in results for part in run if part] or [{"times": np.empty(0)}]
         return {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
 
@@ -60,7 +62,7 @@ class Scan:
     def _measure_block(self, reel: "_Reel", span: Span, lost: list[Span]) -> Arrays:
         start, end = span
         pictures = reel.take(max(start - self.context - 2 * TIME_TOLERANCE, 0), end + self.context)
-        lost += [(max(a, start), min(b, end)) for a, b in reel.lost if a < end and b > start]
+        lost += spans_within(reel.lost, span)
         times = np.array([picture.time for picture in pictures])
         inside = slice(*np.searchsorted(times + TIME_TOLERANCE, span))
         if inside.start == inside.stop:

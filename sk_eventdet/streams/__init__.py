@@ -7,9 +7,9 @@ from ._columns import clip_groups, column_cells, make_clips, object_array
 from ._descriptors import DescriptorChunk, DescriptorStream, Parts, concatenate
 from ._extractors import BlockExtractor, FrameExtractor
 from ._keys import Operation, array_key, make_key
-from ._loss import DamagedMediaWarning, report_loss
+from ._loss import DamagedMediaWarning, gathering_losses, report_loss
 from ._media import AudioStream, FrameStream
-from ._membership import group_descriptors, merge_spans
+from ._membership import group_descriptors, merge_spans, spans_within
 from ._parallel import count_workers, progress, run_jobs
 from ._player import Player
 from ._reading import (
@@ -23,6 +23,7 @@ from ._reading import (
     Picture,
     Span,
 )
+from ._shared import Memo
 from ._steps import Step, StreamStep
 from ._workspace import Workspace
 
@@ -47,6 +48,7 @@ __all__ = [
     "FrameRequest",
     "FrameStream",
     "MediaInfo",
+    "Memo",
     "Operation",
     "Parts",
     "Picture",
@@ -63,6 +65,7 @@ __all__ = [
     "column_cells",
     "concatenate",
     "count_workers",
+    "gathering_losses",
     "group_descriptors",
     "make_clips",
     "make_key",
@@ -71,4 +74,5 @@ __all__ = [
     "progress",
     "report_loss",
     "run_jobs",
+    "spans_within",
 ]

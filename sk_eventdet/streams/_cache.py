@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
 from .._files import DRAFT_PREFIX, written_whole
+from .._parameters import check_number
 from .._public import public
 
 Arrays = dict[str, NDArray[Any]]
@@ -68,9 +69,8 @@ class Cache:
         place = path or os.environ.get("SK_EVENTDET_CACHE") or user_cache_path("sk_eventdet")
         is_off = isinstance(place, str) and place.strip().lower() == "off"
         self.path = None if is_off else Path(os.path.expanduser(place)).absolute()  # noqa: PTH111
-        if max_bytes is None:
-            max_bytes = int(1e9 * float(os.environ.get("SK_EVENTDET_CACHE_GB", DEFAULT_GIGABYTES)))
-        self.max_bytes = max_bytes
+        self.max_bytes = _default_bytes() if max_bytes is None else max_bytes
+        check_number(self, "max_bytes", at_least=0)
 
     def __repr__(self) -> str:
         return f"Cache({str(self.path or 'off')!r}, max_bytes={self.max_bytes})"
@@ -179,3 +179,13 @@ class Cache:
             else:
                 n_bytes += status.st_size
         return n_bytes
+
+
+def _default_bytes() -> int:
+    setting = os.environ.get("SK_EVENTDET_CACHE_GB") or DEFAULT_GIGABYTES
+    try:
+        return int(1e9 * float(setting))
+    except (ValueError, OverflowError):
+        raise ValueError(
+            f"SK_EVENTDET_CACHE_GB must be a number of gigabytes, such as 50, got {setting!r}."
+        ) from None

@@ -6,7 +6,6 @@ import io
 import math
 import os
 from collections.abc import Hashable, Sequence
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 
@@ -15,13 +14,16 @@ import numpy as np
 from .._public import public
 from ._cache import Arrays, Cache
 from ._keys import make_key
+from ._shared import Memo
 from ._upload import Upload
 from ._workspace import Workspace
 
 Box = tuple[int, int, int, int]
 
 # Below this size, hashing a file again is as quick as looking its hash up.
-REMEMBER_DIGEST_BYTES = 4_000_000
+SMALL_FILE_BYTES = 4_000_000
+
+_recent_digests: Memo[str] = Memo(16_384)
 
 
 @public
@@ -136,16 +138,26 @@ class Clip:
 
     def digest(self) -> str:
         """Return the hash of the file's content, which its copies share."""
-        if isinstance(self.source, Path):
-            return _path_digest(
-                self.source, self.signature(), self.cache.path, self.cache.max_bytes
-            )
-        return _hash_and_close(self.open())
+        signature = self.signature()
+
+        def compute() -> Arrays:
+            file: Any = self.open()
+            with file:
+                return {"digest": np.array(hashlib.file_digest(file, "sha256").hexdigest())}
+
+        def look_up() -> str:
+            if isinstance(self.source, Path) and self.source.stat().st_size > SMALL_FILE_BYTES:
+                return str(self.cache.fetch("digests", make_key(signature), compute)["digest"])
+            return str(compute()["digest"])
+
+        return _recent_digests.fetch(signature, look_up)
 
     def footage_key(self) -> str:
         """Return the key of the pictures and sound, whatever the span."""
-        content = self.digest() if self.cache.path else self.signature()
-        return make_key(content, self.region, self.mask)
+        # Hashed with the cache off too, since a vocabulary's sample counts copies of a file as one.
+        content = self.digest() if isinstance(self.source, Path) else self.signature()
+        # Rows with one key share their blocks, and one that opts out must share none on disk.
+        return make_key(content, self.region, self.mask, self.cache.path is None)
 
     def _identity(self) -> tuple[Hashable, ...]:
         return self.source, self.start, self.end, self.region, self.mask, self.group
@@ -163,8 +175,8 @@ def _resolve_source(source: Any) -> tuple[Path | bytes | Upload, str]:
     if isinstance(source, bytes | bytearray | memoryview):
         return bytes(source), f"<{len(source)} bytes>"
     if hasattr(source, "read") and hasattr(source, "seekable"):
-        name = getattr(source, "name", None)
-        return Upload(source), name if isinstance(name, str) else "<file object>"
+        given = getattr(source, "name", None)
+        return Upload(source), given if isinstance(given, str) else "<file object>"
     raise TypeError(
         f"A video must be a path, a Clip, bytes or a seekable file, got {source!r:.60} "
         f"({type(source).__name__})."
@@ -188,19 +200,3 @@ def _checked_box(name: str, role: str, box: Any) -> Box:
         )
     x, y, width, height = (round(value) for value in values.tolist())
     return x, y, width, height
-
-
-def _hash_and_close(file: Any) -> str:
-    with file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-@lru_cache(maxsize=16384)
-def _path_digest(path: Path, signature: Hashable, folder: Path | None, max_bytes: int) -> str:
-    def compute() -> Arrays:
-        return {"digest": np.array(_hash_and_close(path.open("rb")))}
-
-    if folder is None or path.stat().st_size < REMEMBER_DIGEST_BYTES:
-        return str(compute()["digest"])
-    cache = Cache(folder, max_bytes=max_bytes)
-    return str(cache.fetch("digests", make_key(signature), compute)["digest"])

@@ -13,7 +13,7 @@ from ._blocks import block_numbers
 from ._cache import Arrays, Cache
 from ._clip import Clip
 from ._keys import Operation, array_key, make_key
-from ._loss import report_loss
+from ._loss import gathering_losses, report_loss
 from ._membership import group_descriptors
 from ._reading import TIME_TOLERANCE, Span
 
@@ -198,14 +198,16 @@ class DescriptorStream:
     def chunks(self) -> Iterator[DescriptorChunk]:
         """Yield batches with ``times``, ``ends``, ``positions`` and float32 ``parts``."""
         lost: list[Span] = []
-        intervals = self.origin.intervals()
+        with gathering_losses(lost):
+            intervals = self.origin.intervals()
+        met: list[Span] = []
         for block, touching in self.blocks(intervals).items():
-            for stored in self.origin.read(block, intervals[touching], lost):
+            for stored in self.origin.read(block, intervals[touching], met):
                 chunk = stored.inside(intervals[touching])
                 yield replace(chunk, parts=self.finish(chunk.parts))
-        if self.origin.clip is not None and lost:
-            first, last = intervals.min(), intervals.max()
-            report_loss(self.origin.clip, [(a, b) for a, b in lost if a < last and b > first])
+        if self.origin.clip is not None:
+            lost += [(a, b) for a, b in met if a < intervals.max() and intervals.min() < b]
+            report_loss(self.origin.clip, lost)
 
 
 @dataclass(frozen=True, eq=False)

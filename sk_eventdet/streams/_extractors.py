@@ -134,6 +134,11 @@ class _FrameOrigin(_Extraction[FrameStream, FrameExtractor]):
         cache, workspace, file_key = self.clip.cache, self.clip.workspace, self.file_key
         keys = {time: make_key(file_key, time) for time in times}
         entries: dict[float, Arrays] = {}
+        damage: list[Span] = []
+
+        def is_damaged(time: float) -> bool:
+            """Such a frame is decoded again each time, so that it is reported each time."""
+            return any(start <= time < end for start, end in damage)
 
         def look_up() -> list[float]:
             for time in keys.keys() - entries.keys():
@@ -144,16 +149,15 @@ class _FrameOrigin(_Extraction[FrameStream, FrameExtractor]):
 
         if look_up():
             with cache.lock("frames", make_key(file_key, block)):
-                request, damage = self.extractor._frame_request(), list[Span]()
+                request = self.extractor._frame_request()
                 for time, pixels in self.stream.pictures_at(look_up(), request, damage):
                     positions, parts = self.extractor._describe_frame(pixels)
                     instants = np.full(len(positions), time)
                     entries[time] = DescriptorChunk(instants, instants, positions, parts).to_entry()
-                    # A damaged frame is decoded again each time, so that it is reported each time.
-                    if not any(start <= time < end for start, end in damage):
+                    if not is_damaged(time):
                         cache.write("descriptors", keys[time], entries[time])
                 lost.extend(damage)
-        if workspace:
-            for time, entry in entries.items():
+        for time, entry in entries.items():
+            if workspace and not is_damaged(time):
                 workspace.remember(keys[time], entry)
         return entries

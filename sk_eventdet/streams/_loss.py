@@ -1,7 +1,9 @@
 """Telling users which seconds of a file could not be read."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from .._public import public
 from ._clip import Clip
@@ -10,15 +12,30 @@ from ._reading import Span
 
 MAX_LISTED_SPANS = 10
 
+_gathered: ContextVar[list[Span] | None] = ContextVar("gathered", default=None)
+
 
 @public
 class DamagedMediaWarning(UserWarning):
     """Part of a file could not be read. The message says which seconds."""
 
 
+@contextmanager
+def gathering_losses(lost: list[Span]) -> Iterator[None]:
+    """Append to ``lost`` what this thread would report, for a caller that has more to add."""
+    token = _gathered.set(lost)
+    try:
+        yield
+    finally:
+        _gathered.reset(token)
+
+
 def report_loss(clip: Clip, lost: Iterable[Span]) -> None:
     """Warn of lost seconds, or leave them with the clip's workspace, whose owner warns once."""
     if not (spans := merge_spans(lost)):
+        return
+    if (gathered := _gathered.get()) is not None:
+        gathered.extend(spans)
         return
     if clip.workspace is not None:
         clip.workspace.lost.setdefault(clip.name, []).extend(spans)

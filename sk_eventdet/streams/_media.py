@@ -2,8 +2,6 @@
 
 import itertools
 import math
-import threading
-from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Generic, TypeVar
@@ -14,7 +12,8 @@ from numpy.typing import NDArray
 from .._public import public
 from ._clip import Clip
 from ._keys import Operation, code_key, make_key
-from ._loss import report_loss
+from ._loss import gathering_losses, report_loss
+from ._membership import spans_within
 from ._parallel import stop_if_abandoned
 from ._player import Player
 from ._reading import (
@@ -29,17 +28,17 @@ from ._reading import (
     Reader,
     Span,
 )
-from ._workspace import Workspace
+from ._shared import Memo
 
 AnyReader = TypeVar("AnyReader", bound=Reader)
 TimeFinder = Operation[Callable[["FrameStream"], NDArray[np.float64]]]
+_Cuts = tuple[NDArray[np.float64], list[Span]]  # With the seconds that could not be searched.
 
 CHUNK_BYTES = 16_000_000
 MAX_REMEMBERED_FILES = 256
 
 # Every window of a film asks for the film's cuts, and finding them means reading all of it.
-_recent_cuts: OrderedDict[str, NDArray[np.float64]] = OrderedDict()
-_recent_cuts_lock = threading.Lock()
+_recent_cuts: Memo[_Cuts] = Memo(MAX_REMEMBERED_FILES)
 
 
 @dataclass(frozen=True)
@@ -138,7 +137,8 @@ class FrameStream(MediaStream[FrameReader]):
     def shots(self) -> NDArray[np.float64]:
         """Return the (n, 2) spans that tile the clip between its known cuts."""
         start, end = self.span
-        cuts = self._file_cuts()
+        cuts, lost = self._file_cuts()
+        report_loss(self.clip, spans_within(lost, (start, end)))
         inner = cuts[slice(*np.searchsorted(cuts, [start + TIME_TOLERANCE, end - TIME_TOLERANCE]))]
         return np.column_stack([[start, *inner], [*inner, end]])
 
@@ -150,12 +150,13 @@ class FrameStream(MediaStream[FrameReader]):
             return np.unique(self.frame_chooser.run(replace(self, frame_chooser=None)))
         step = self.frame_step or 1 / self.info.frame_rate
         first, stop = (math.ceil((edge - TIME_TOLERANCE) / step) for edge in self.span)
-        return np.arange(first, stop) * step if first < stop else np.array(self.span[:1])
+        return np.array(np.arange(first, stop) * step if first < stop else self.span[:1], float)
 
     def chunks(self, *, color: bool = True, max_pixels: int | None = None) -> Iterator[FrameChunk]:
         """Yield batches with ``times`` and upright ``frames``, RGB or grey, as uint8."""
         lost: list[Span] = []
-        times = tuple(self.frame_times().tolist()) if self.is_sampled else None
+        with gathering_losses(lost):
+            times = tuple(self.frame_times().tolist()) if self.is_sampled else None
         request = FrameRequest(times=times, color=color, max_pixels=max_pixels)
         pictures = self.pictures(self.span, request, lost)
         for shape, alike in itertools.groupby(pictures, key=lambda picture: picture.pixels.shape):
@@ -177,7 +178,10 @@ class FrameStream(MediaStream[FrameReader]):
     def pictures_at(
         self, times: Sequence[float], request: FrameRequest, lost: list[Span]
     ) -> Iterator[tuple[float, NDArray[np.uint8]]]:
-        """Yield each time with the picture on screen then, unless it is lost, in no set order."""
+        """Yield each time with the picture on screen then, unless it is lost, in no set order.
+
+        ``lost`` may also gain seconds that lie before or after all of the times.
+        """
         wanted = set(times)
 
         def claim(picture: Picture) -> Iterator[tuple[float, NDArray[np.uint8]]]:
@@ -186,27 +190,27 @@ class FrameStream(MediaStream[FrameReader]):
                     wanted.remove(time)
                     yield time, picture.pixels
 
-        def read(**choice: Any) -> Iterator[tuple[float, NDArray[np.uint8]]]:
-            span = min(wanted), max(wanted) + 2 * TIME_TOLERANCE
+        def read(span: Span, **choice: Any) -> Iterator[tuple[float, NDArray[np.uint8]]]:
             for picture in self.pictures(span, replace(request, **choice), lost):
                 yield from claim(picture)
 
         if wanted and self.player and self.frame_step:
-            yield from read(rate=1 / self.frame_step)
-        if wanted:
-            yield from read(times=tuple(sorted(wanted)))
+            yield from read(
+                (min(wanted), max(wanted) + 2 * TIME_TOLERANCE), rate=1 / self.frame_step
+            )
+        if wanted:  # A narrower span would report only the part of a loss between two of the times.
+            yield from read((0, self.info.duration), times=tuple(sorted(wanted)))
 
-    def _file_cuts(self) -> NDArray[np.float64]:
-        if self.cut_finder is None or not self.is_present or (self.player and self.player.is_trial):
-            return np.empty(0)
-        key = make_key(self.file_key, self.cut_finder.key)
-        if (cuts := _recent_cuts.get(key)) is None:
-            whole = self.clip.during(None, None)
+    def _file_cuts(self) -> _Cuts:
+        finder = self.cut_finder
+        if finder is None or not self.is_present or (self.player and self.player.is_trial):
+            return np.empty(0), []
+
+        def find() -> _Cuts:
+            whole, lost = self.clip.during(None, None), list[Span]()
             if self.player:  # A pass over all of the film would take it from its place.
-                whole = whole.within(Workspace())
-            cuts = self.cut_finder.run(FrameStream(whole, self.reader))
-            with _recent_cuts_lock:
-                _recent_cuts[key] = cuts
-                if len(_recent_cuts) > MAX_REMEMBERED_FILES:
-                    _recent_cuts.popitem(last=False)
-        return cuts
+                whole = whole.within(None)
+            with gathering_losses(lost):
+                return finder.run(FrameStream(whole, self.reader)), lost
+
+        return _recent_cuts.fetch((self.file_key, finder.key), find)

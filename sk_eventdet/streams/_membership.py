@@ -19,6 +19,12 @@ def merge_spans(spans: Iterable[Span]) -> list[Span]:
     return merged
 
 
+def spans_within(spans: Iterable[Span], bounds: Span) -> list[Span]:
+    """Return the parts of the spans that lie within the bounds."""
+    first, last = bounds
+    return [(max(a, first), min(b, last)) for a, b in spans if a < last and first < b]
+
+
 def group_descriptors(
     times: NDArray[np.float64], ends: NDArray[np.float64], intervals: NDArray[np.float64]
 ) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:

@@ -16,6 +16,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
+from ._shared import process_lock
+
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
@@ -113,7 +115,7 @@ class _ThreadLimit:
     def __init__(self) -> None:
         self._n_users = 0
         self._undo = ExitStack()
-        self._lock = threading.Lock()
+        self._lock = process_lock()
 
     @contextmanager
     def __call__(self) -> Iterator[None]:

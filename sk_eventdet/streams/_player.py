@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 
 from ._clip import Clip
+from ._membership import spans_within
 from ._reading import TIME_TOLERANCE, FrameReader, FrameRequest, Picture, Span
 
 # Steps take turns to read a block, each with its own margins, so they lie this far apart at most.
@@ -60,7 +61,7 @@ class Player:
             with self._lock:
                 following, damage = link.following or tape.advance(), tape.lost[n_noted:]
             n_noted += len(damage)
-            lost += [(max(a, start), min(b, end)) for a, b in damage if a < end and start < b]
+            lost += spans_within(damage, span)
             if following is None or following.picture.time > last_start:
                 return
             link = following
@@ -95,13 +96,23 @@ class _Tape:
         )
         self.oldest = self._newest = _Link(Picture(-1, start, start, np.empty(0, np.uint8)))
         self._since, self._n_bytes = start, 0
+        self._failure: BaseException | None = None
 
     def holds(self, time: float) -> bool:
-        return self._since <= time <= self._newest.picture.until + HELD_SECONDS
+        latest = self._newest.picture.until + HELD_SECONDS
+        return self._failure is None and self._since <= time <= latest
 
     def advance(self) -> _Link | None:
         """Decode one more picture, and let go of those too far behind it."""
-        if (picture := next(self._source, None)) is None:
+        # A generator that has failed looks finished, and other readers would cache half a block.
+        if self._failure:
+            raise self._failure
+        try:
+            picture = next(self._source, None)
+        except BaseException as failure:
+            self._failure = failure
+            raise
+        if picture is None:
             return None
         self._newest.following = self._newest = _Link(picture)
         self._n_bytes += picture.pixels.nbytes

@@ -1,12 +1,13 @@
 """Reading a caller's open file from several places at once."""
 
 import io
-import threading
 import uuid
 from typing import Any, BinaryIO
 
+from ._shared import process_lock
+
 # One lock for all, since several clips may wrap the same file.
-_POSITION_LOCK = threading.Lock()
+_POSITION_LOCK = process_lock()
 
 
 class Upload:

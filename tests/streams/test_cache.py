@@ -118,3 +118,13 @@ def test_an_unwritable_place_or_a_full_disk_fails_nothing(tmp_path, monkeypatch)
     monkeypatch.setattr(np, "savez", run_out_of_space)
     assert ed.Cache(tmp_path).fetch("rows", make_key(0), lambda: VALUES) is VALUES
     assert list(tmp_path.glob("rows/*")) == []
+
+
+def test_a_bad_size_is_named_and_an_empty_variable_is_unset(monkeypatch):
+    monkeypatch.setenv("SK_EVENTDET_CACHE_GB", "")
+    assert ed.Cache().max_bytes == 10e9
+    with pytest.raises(ValueError, match="max_bytes must be"):
+        ed.Cache(max_bytes="5 GB")
+    monkeypatch.setenv("SK_EVENTDET_CACHE_GB", "5 GB")
+    with pytest.raises(ValueError, match="SK_EVENTDET_CACHE_GB must be"):
+        ed.Cache()

@@ -1,5 +1,8 @@
 import io
+import multiprocessing
 import pickle
+import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -73,3 +76,24 @@ def test_groups_default_to_the_file_and_are_found_in_a_wider_table():
     table = pd.DataFrame({"note": list("vwxyz"), "video": clips, "age": range(5)})
     assert clip_groups(clips).tolist() == clip_groups(table).tolist() == [0, 0, 1, 2, 2]
     assert clip_groups(np.ones((3, 2))) is None
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_fork_while_another_thread_reads_an_upload_can_read_its_own():
+    is_reading = threading.Event()
+
+    class Slow(io.BytesIO):
+        def read(self, size):
+            is_reading.set()
+            time.sleep(0.2)
+            return super().read(size)
+
+    reader = threading.Thread(target=ed.Clip(Slow(b"video")).open().read, args=[1])
+    reader.start()
+    is_reading.wait()
+    child = multiprocessing.get_context("fork").Process(target=ed.Clip, args=[io.BytesIO()])
+    child.start()
+    child.join(20)
+    child.kill()
+    reader.join()
+    assert child.exitcode == 0

@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -58,3 +60,16 @@ def test_a_workspace_forgets_the_blocks_left_behind():
     assert workspace.recall("b") is block
     workspace.forget_idle()
     assert (workspace.recall("a"), workspace.recall("b")) == (None, block)
+
+
+def test_a_failed_decode_is_not_taken_for_the_end_of_the_film(film, monkeypatch):
+    stream, span = open_stream(film, Player(REQUESTS)), (0, SECONDS)
+    readers = [stream.pictures(span, request, []) for request in REQUESTS]
+    for reader in readers:
+        next(reader)
+    with monkeypatch.context() as patch:
+        patch.setattr("cv2.resize", Mock(side_effect=MemoryError))
+        for reader in readers:
+            with pytest.raises(MemoryError):
+                list(reader)
+    assert len(list(stream.pictures(span, REQUESTS[0], []))) == 3 * SECONDS

@@ -88,7 +88,8 @@ def test_an_installation_where_nothing_is_writable_predicts(footage, tmp_path):
     model = make_pipeline(*steps).fit(footage.clips, footage.labels)
     program = (
         "import pickle, sys, sk_eventdet\n"
-        "print(sk_eventdet.__file__, *pickle.load(sys.stdin.buffer).decision_function(sys.argv[1:]))"
+        "model = pickle.load(sys.stdin.buffer)\n"
+        "print(sk_eventdet.__file__, *model.decision_function(sys.argv[1:]))"
     )
     kept = {name: value for name, value in os.environ.items() if "CACHE" not in name}
     environment = kept | {"HOME": str(tmp_path / "home"), "PYTHONPATH": str(tmp_path)}

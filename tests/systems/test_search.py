@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 from sklearn.base import clone
+from sklearn.metrics import hinge_loss, make_scorer
 from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import make_pipeline
 
@@ -22,29 +23,43 @@ from tests.helpers import LoggingCache, shrink
 TOLERANCE = 1e-3
 # Tracks have three parts and SIFT one, each with a PCA and a mixture. MFCC has only a mixture.
 VOCABULARIES_PER_FIT = 9
-# A clip of 2 s is one block of tracks, one frame of SIFT and one block of MFCC.
+# A short clip is one block of tracks, one frame of SIFT and one block of MFCC.
 EXTRACTIONS_PER_CLIP = 3
+N_CLIPS = 10
+
+
+@pytest.fixture(scope="module")
+def short_footage(tmp_path_factory):
+    options = {"n_clips": N_CLIPS // 2, "n_films": 0, "clip_duration": 0.8}
+    return ed.datasets.make_event_videos(tmp_path_factory.mktemp("short"), **options)
 
 
 def search_c(footage, cache):
-    grid = {"fusion__video__svm__C": np.logspace(-3, 4, 8)}
-    search = GridSearchCV(
-        shrink(ed.make_mictju_pipeline(3)), grid, cv=5, n_jobs=2, scoring="roc_auc"
+    model = shrink(ed.make_mictju_pipeline(3), max_samples=300).set_params(
+        fusion__video__features__motion__tracks__frame_pixels=160 * 120,
+        fusion__video__features__appearance__sift__max_per_frame=100,
     )
+    grid = {"fusion__video__svm__C": np.logspace(-3, 4, 8)}
+    # Unlike accuracy, the hinge loss shows any change in a score.
+    scorer = make_scorer(hinge_loss, response_method="decision_function", greater_is_better=False)
+    search = GridSearchCV(model, grid, cv=5, n_jobs=2, scoring=scorer, error_score="raise")
     search.fit(ed.make_clips(footage.clips, cache=cache), footage.labels)
-    assert list(cache.computed("descriptors").values()) == [1] * 20 * EXTRACTIONS_PER_CLIP
+    assert list(cache.computed("descriptors").values()) == [1] * N_CLIPS * EXTRACTIONS_PER_CLIP
     assert list(cache.computed("vocabularies").values()) == [1] * 6 * VOCABULARIES_PER_FIT
     return search
 
 
-def test_a_search_extracts_each_video_once_on_processes_and_on_a_cluster(footage, tmp_path_factory):
+def test_a_search_extracts_each_video_once_on_processes_and_on_a_cluster(
+    short_footage, tmp_path_factory
+):
+    footage = short_footage
     cache = LoggingCache(tmp_path_factory.mktemp("local"))
     local = search_c(footage, cache)
 
     sizes = {"fusion__video__features__motion__fisher__n_components": [2, 3]}
     clips = ed.make_clips(footage.clips, cache=cache)
     GridSearchCV(local.best_estimator_, sizes, cv=2, n_jobs=2).fit(clips, footage.labels)
-    assert cache.computed("descriptors").total() == 20 * EXTRACTIONS_PER_CLIP
+    assert cache.computed("descriptors").total() == N_CLIPS * EXTRACTIONS_PER_CLIP
 
     cluster = LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
@@ -52,8 +67,9 @@ def test_a_search_extracts_each_video_once_on_processes_and_on_a_cluster(footage
     with cluster, Client(cluster), joblib.parallel_config("dask"):
         remote = search_c(footage, LoggingCache(tmp_path_factory.mktemp("cluster")))
     scores = [search.cv_results_["mean_test_score"] for search in (local, remote)]
-    np.testing.assert_allclose(*scores)
+    np.testing.assert_allclose(*scores, atol=TOLERANCE)
     scores = [search.decision_function(clips) for search in (local, remote)]
+    assert np.ptp(scores[0]) > 0
     np.testing.assert_allclose(*scores, atol=TOLERANCE)
 
 
@@ -114,6 +130,22 @@ def test_a_copy_of_a_video_reuses_its_work(footage, tmp_path):
     for path in paths:
         sound_model()[:-1].fit_transform([ed.Clip(path, cache=cache)])
     assert cache.computed("descriptors").total() == cache.computed("rows").total() == 1
+
+
+def test_copies_among_the_training_videos_count_alike_with_the_cache_off(footage, tmp_path):
+    paths = [*footage.clips[9:11], shutil.copy(footage.clips[9], tmp_path / "copy.mp4")]
+    on, off = (
+        sound_model()[:-1].fit_transform(ed.make_clips(paths, cache=cache))
+        for cache in (tmp_path / "cache", False)
+    )
+    np.testing.assert_allclose(on, off, atol=TOLERANCE)
+
+
+def test_a_row_that_opts_out_stays_off_the_disk_beside_one_that_does_not(long_film, tmp_path):
+    cache = LoggingCache(tmp_path)
+    clips = [ed.Clip(long_film, 0, 5, cache=cache), ed.Clip(long_film, 40, 45, cache=False)]
+    make_pipeline(ed.AudioDecoder(), ed.MFCC(), ed.MeanPooling()).fit_transform(clips)
+    assert cache.computed("descriptors").total() == 1
 
 
 KILLED_FIT = """
