@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from skimage.feature import fisher_vector
 
+import sk_eventdet as ed
 from benchmarks import vlfeat
 from benchmarks.samples import as_sklearn, reduced_sift_rows
 from benchmarks.timing import Result, cpu_seconds
@@ -18,7 +19,8 @@ PRODUCT_ROWS = 1024
 
 def run(data: Path | None) -> Iterator[Result]:
     X = reduced_sift_rows(data, N_ROWS)
-    mixture = fit_mixture(X, N_COMPONENTS, random_state=0)
+    floor = ed.FisherVectorEncoder().variance_floor
+    mixture = fit_mixture(X, N_COMPONENTS, random_state=0, variance_floor=floor)
     groups = np.zeros(N_ROWS, dtype=np.intp)
     ours = cpu_seconds(
         lambda: fisher_vectors(mixture_statistics(X, mixture, groups, 1), mixture), 20

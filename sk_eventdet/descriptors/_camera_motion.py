@@ -4,8 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from sk_eventdet._kernel import kernel
-
+from .._kernel import kernel
 from ._flow import Field, Plane, local_mean, warp
 
 N_SAMPLES = 400

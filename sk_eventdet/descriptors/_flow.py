@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from sk_eventdet._kernel import kernel
+from .._kernel import kernel
 
 Plane = NDArray[np.float32]  # (height, width)
 Field = NDArray[np.float32]  # (2, height, width): the x and the y components

@@ -9,8 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from sk_eventdet.streams import TIME_TOLERANCE
-
+from ..streams import TIME_TOLERANCE
 from ._camera_motion import estimate_camera_flow, find_own_motion
 from ._flow import Field, Plane, build_pyramid, estimate_flow, warp
 

@@ -4,8 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from sk_eventdet._kernel import inlined, kernel
-
+from .._kernel import inlined, kernel
 from ._flow import Field, gradient
 
 CELL_PIXELS = 4  # Histograms are kept per square of this side, and patches snap to those squares.

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sk_eventdet._kernel import kernel
-
+from .._kernel import kernel
 from ._flow import Field
 from ._motion_steps import Motion, Step, motion_steps
 from ._track_histograms import (

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from sk_eventdet._parameters import check_choice, check_number
-from sk_eventdet._public import public
-from sk_eventdet.streams import (
+from .._parameters import check_choice, check_number
+from .._public import public
+from ..streams import (
     TIME_TOLERANCE,
     BlockExtractor,
     DescriptorChunk,
@@ -18,7 +18,6 @@ from sk_eventdet.streams import (
     report_loss,
     spans_within,
 )
-
 from ._motion_steps import MAX_HOLD, MIN_SIDE_PIXELS
 from ._track_histograms import N_TIME_CELLS
 from ._tracking import Tracks, TrackSettings, follow_tracks, part_sizes

@@ -99,13 +99,12 @@ class Encoder(PartStep):
         self, streams: Sequence[DescriptorStream]
     ) -> Iterator[tuple[int, NDArray[Any] | float, list[Span]]]:
         """Yield each row's index, values and lost seconds as soon as its last block is summed."""
-        visits, intervals = plan_visits(streams, self.n_jobs)
+        visits, intervals, losses = plan_visits(streams, self.n_jobs)
         n_visits = Counter(row for visit in visits for row in set(visit.rows.tolist()))
         yield from ((row, np.nan, []) for row in range(len(streams)) if row not in n_visits)
 
         totals: defaultdict[int, Parts] = defaultdict(dict)
         counts = np.zeros(len(streams))
-        losses: defaultdict[int, list[Span]] = defaultdict(list)
         for sums in run_jobs(self._sum_block, visits, self.n_jobs, "Encoding"):
             counts[sums.rows] += sums.counts
             for index, row in enumerate(sums.rows.tolist()):

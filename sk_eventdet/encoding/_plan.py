@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..streams import DescriptorChunk, DescriptorStream, Span, run_jobs
+from ..streams import DescriptorChunk, DescriptorStream, Span, gathering_losses, run_jobs
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +26,11 @@ class Visit:
 
 def plan_visits(
     streams: Sequence[DescriptorStream], n_jobs: int | None
-) -> tuple[list[Visit], list[NDArray[np.float64]]]:
-    """Return the visits, each file's in order of time, and the intervals of every row."""
+) -> tuple[list[Visit], list[NDArray[np.float64]], dict[int, list[Span]]]:
+    """Return the visits, each file's in order of time, and every row's intervals and losses.
+
+    The losses are those met in finding its cuts and keyframes.
+    """
     by_file: dict[tuple[object, ...], list[int]] = {}
     for row, stream in enumerate(streams):
         by_file.setdefault((stream.origin.file_key, stream.maps), []).append(row)
@@ -37,15 +40,22 @@ def plan_visits(
 
     visits: list[Visit] = []
     row_intervals: dict[int, NDArray[np.float64]] = {}
+    losses: dict[int, list[Span]] = {}
     jobs = [[streams[row] for row in rows] for rows in files]
-    for found, rows in zip(run_jobs(_intervals, jobs, n_jobs, "Shots"), files, strict=True):
+    for results, rows in zip(run_jobs(_intervals, jobs, n_jobs, "Shots"), files, strict=True):
+        found, lost = zip(*results, strict=True)
+        losses.update(zip(rows, lost, strict=True))
         row_intervals.update(zip(rows, found, strict=True))
         intervals, owners = np.concatenate(found), np.repeat(rows, [len(each) for each in found])
         stream = streams[rows[0]]
         for block, touching in stream.blocks(intervals).items():
             visits.append(Visit(stream, block, intervals[touching], owners[touching]))
-    return visits, [row_intervals[row] for row in range(len(streams))]
+    return visits, [row_intervals[row] for row in range(len(streams))], losses
 
 
-def _intervals(streams: list[DescriptorStream]) -> list[NDArray[np.float64]]:
-    return [stream.origin.intervals() for stream in streams]
+def _intervals(streams: list[DescriptorStream]) -> list[tuple[NDArray[np.float64], list[Span]]]:
+    results = []
+    for stream in streams:
+        with gathering_losses(lost := list[Span]()):
+            results.append((stream.origin.intervals(), lost))
+    return results

@@ -13,6 +13,7 @@ from ..streams import (
     Parts,
     array_key,
     block_span,
+    code_key,
     concatenate,
     make_key,
     merge_spans,
@@ -33,7 +34,7 @@ def draw_sample(
     dtype: DTypeLike = np.float32,
 ) -> Parts:
     """Return at most ``max_samples`` descriptors. Neither the cache nor ``n_jobs`` changes them."""
-    visits, _ = plan_visits(streams, n_jobs)
+    visits, _, _ = plan_visits(streams, n_jobs)
     exposures = [_exposure(visit) for visit in visits]
     per_exposure = OVERDRAW * max_samples / (math.fsum(exposures) or 1)
     # Rounding up to a power of two lets the folds of a search share each block's sample.
@@ -63,7 +64,7 @@ def draw_sample(
 
 
 def _exposure(visit: Visit) -> float:
-    covered = np.array(merge_spans(visit.intervals.tolist()))
+    covered = merge_spans(visit.intervals)
     if visit.stream.origin.clip is not None:
         covered = covered.clip(*block_span(visit.block))
     return max(visit.stream.origin.exposure(covered), 1e-3)
@@ -73,7 +74,8 @@ def _sample_block(job: tuple[Visit, int], seed: int) -> DescriptorChunk | None:
     """Return up to a quota of a block's wanted descriptors, in random order."""
     visit, quota = job
     origin = visit.stream.origin
-    key = make_key(origin.file_key, visit.block, array_key([visit.intervals]), quota, seed)
+    wanted = visit.block, array_key([visit.intervals]), quota, seed
+    key = make_key(origin.file_key, wanted, code_key("encoding"))
     if entry := visit.stream.cache.read("samples", key):
         return DescriptorChunk.from_entry(entry)
 

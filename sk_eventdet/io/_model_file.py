@@ -12,8 +12,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 import skops.io
 from sklearn.base import BaseEstimator
 
-from sk_eventdet._files import written_whole
-
+from .._files import written_whole
 from ._trusted_types import is_trusted
 
 FORMAT = 1

@@ -7,7 +7,8 @@ from sklearn import metrics, model_selection
 from sklearn.base import BaseEstimator
 
 import sk_eventdet
-from sk_eventdet.metrics import EventScorer
+
+from ..metrics import EventScorer
 
 # Plain holders of data that fitted searches, calibrators and column selectors contain.
 HELPERS = {

@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..streams import merge_spans
+
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
@@ -24,13 +26,7 @@ def merge_intervals(intervals: ArrayLike, *, gap: float = 0.0) -> Floats:
     [[0.0, 3.0], [4.0, 6.0]]
     """
     spans = as_intervals(intervals)
-    spans = spans[spans[:, 1] > spans[:, 0]]
-    if not len(spans):
-        return spans
-    starts, ends = spans[np.argsort(spans[:, 0])].T
-    reach = np.maximum.accumulate(ends)
-    apart = starts[1:] > reach[:-1] + gap
-    return np.column_stack([starts[np.append(True, apart)], reach[np.append(apart, True)]])
+    return merge_spans(spans[spans[:, 1] > spans[:, 0]], gap)
 
 
 def intersect_intervals(first: ArrayLike, second: ArrayLike) -> Floats:

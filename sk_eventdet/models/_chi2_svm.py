@@ -7,10 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
-from sk_eventdet._kernel import inlined, kernel
-from sk_eventdet._parameters import check_number
-from sk_eventdet._public import public
-
+from .._kernel import inlined, kernel
+from .._parameters import check_number
+from .._public import public
 from ._gram_svm import GramSVM
 from ._targets import ClassWeight, Floats, read_targets
 

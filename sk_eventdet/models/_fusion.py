@@ -11,10 +11,9 @@ from scipy.sparse import issparse
 from scipy.special import log_softmax
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sk_eventdet._parameters import check_number
-from sk_eventdet._public import public
-from sk_eventdet.streams import Clip, Workspace, clip_groups, make_clips
-
+from .._parameters import check_number
+from .._public import public
+from ..streams import Clip, Workspace, clip_groups, make_clips
 from ._background import background_signs, find_background
 from ._branch import fit_branch, score_branch, score_out_of_fold
 from ._calibration import can_calibrate

@@ -10,8 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 from sklearn.utils.validation import validate_data
 
-from sk_eventdet._parameters import check_number
-
+from .._parameters import check_number
 from ._calibration import can_calibrate, fit_calibration
 from ._folds import inner_folds
 from ._targets import ClassWeight, Floats, ScoringClassifier, Targets

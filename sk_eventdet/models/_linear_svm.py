@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from sk_eventdet._public import public
-
+from .._public import public
 from ._gram_svm import GramSVM
 from ._targets import ClassWeight, Floats, read_targets
 

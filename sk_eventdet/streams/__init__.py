@@ -6,7 +6,7 @@ from ._clip import Box, Clip
 from ._columns import clip_groups, column_cells, make_clips, object_array
 from ._descriptors import DescriptorChunk, DescriptorStream, Parts, concatenate
 from ._extractors import BlockExtractor, FrameExtractor
-from ._keys import Operation, array_key, make_key
+from ._keys import Operation, array_key, code_key, make_key
 from ._loss import DamagedMediaWarning, gathering_losses, report_loss
 from ._media import AudioStream, FrameStream
 from ._membership import group_descriptors, merge_spans, spans_within
@@ -62,6 +62,7 @@ __all__ = [
     "block_span",
     "cached_block",
     "clip_groups",
+    "code_key",
     "column_cells",
     "concatenate",
     "count_workers",

@@ -32,7 +32,7 @@ def gathering_losses(lost: list[Span]) -> Iterator[None]:
 
 def report_loss(clip: Clip, lost: Iterable[Span]) -> None:
     """Warn of lost seconds, or leave them with the clip's workspace, whose owner warns once."""
-    if not (spans := merge_spans(lost)):
+    if not (spans := [(start, end) for start, end in merge_spans(list(lost)).tolist()]):
         return
     if (gathered := _gathered.get()) is not None:
         gathered.extend(spans)

@@ -1,28 +1,20 @@
 """Which descriptors belong to which intervals."""
 
-from collections.abc import Iterable
-
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from ._reading import TIME_TOLERANCE, Span
-
-
-def merge_spans(spans: Iterable[Span]) -> list[Span]:
-    """Return the union of spans, sorted. Those that touch are joined."""
-    merged: list[Span] = []
-    for start, end in sorted(spans):
-        if merged and start <= merged[-1][1] + TIME_TOLERANCE:
-            merged[-1] = merged[-1][0], max(end, merged[-1][1])
-        else:
-            merged.append((start, end))
-    return merged
+from ._reading import TIME_TOLERANCE
 
 
-def spans_within(spans: Iterable[Span], bounds: Span) -> list[Span]:
-    """Return the parts of the spans that lie within the bounds."""
-    first, last = bounds
-    return [(max(a, first), min(b, last)) for a, b in spans if a < last and first < b]
+def merge_spans(spans: ArrayLike, gap: float = TIME_TOLERANCE) -> NDArray[np.float64]:
+    """Return the union of (n, 2) spans, sorted. Those at most ``gap`` apart are joined."""
+    pairs = np.asarray(spans, np.float64).reshape(-1, 2)
+    if not len(pairs):
+        return pairs
+    starts, ends = pairs[np.argsort(pairs[:, 0])].T
+    reach = np.maximum.accumulate(ends)
+    apart = starts[1:] > reach[:-1] + gap
+    return np.column_stack([starts[np.append(True, apart)], reach[np.append(apart, True)]])
 
 
 def group_descriptors(

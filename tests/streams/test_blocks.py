@@ -30,7 +30,7 @@ def test_blocks_and_unions_cover_exactly_the_spans(intervals):
     def instants(spans):
         return {time for start, end in spans for time in np.arange(start, end, 0.25)}
 
-    merged = merge_spans(map(tuple, intervals))
+    merged = merge_spans(intervals)
     assert instants(merged) == instants(intervals)
     assert (np.diff(np.ravel(merged)) > 0).all()
     assert set(block_numbers(intervals[0])) == {time // 30 for time in instants(intervals[:1])}

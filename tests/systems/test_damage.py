@@ -44,6 +44,10 @@ def warned(read, clip):
     return [str(each.message).partition("damaged: ")[2] for each in caught]
 
 
+def encode(clip, *steps):
+    return ed.FisherVectorEncoder(n_components=2).fit_transform([stream_of(clip, *steps)])
+
+
 SHOTS, KEYFRAMES = ed.ShotSegmenter(), ed.KeyframeSelector()
 READERS = {
     "shots": ed.detect_shots,
@@ -52,6 +56,8 @@ READERS = {
     "keyframe sift": lambda clip: list(stream_of(clip, SHOTS, KEYFRAMES, sift()).chunks()),
     "sampled sift": lambda clip: list(stream_of(clip, ed.FrameSampler(), sift()).chunks()),
     "tracks": lambda clip: list(stream_of(clip, SHOTS, tracks()).chunks()),
+    "encoded keyframes": lambda clip: encode(clip, SHOTS, KEYFRAMES, sift()),
+    "encoded tracks": lambda clip: encode(clip, SHOTS, tracks()),
     "paths": lambda clip: list(trace_tracks(stream_of(clip, SHOTS), tracks())),
 }
 
