@@ -1,6 +1,6 @@
 """Fitting a mixture of 256 Gaussians to 256,000 x 64 values, beside scikit-learn.
 
-The variance floor is low here, as the peer's is. The encoder's own gives up likelihood for accuracy.
+The variance floor is low here, as the peer's is. The encoder's trades likelihood for accuracy.
 """
 
 from collections.abc import Iterator

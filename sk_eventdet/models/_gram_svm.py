@@ -33,10 +33,9 @@ class GramSVM(ScoringClassifier):
     random_state: Any
 
     def _read_rows(self, X: Any, *, reset: bool) -> NDArray[Any]:
-        cells = np.ravel(X[:1]) if isinstance(X, np.ndarray) and X.ndim else []
-        if len(cells) and hasattr(cells[0], "chunks"):
+        if isinstance(X, np.ndarray) and X.size and hasattr(X.flat[0], "chunks"):
             raise TypeError(
-                f"{type(self).__name__} takes numbers but received {cells[0].content}. Put a "
+                f"{type(self).__name__} takes numbers but received {X.flat[0].content}. Put a "
                 "descriptor step and an encoder, such as FisherVectorEncoder, before it."
             )
         # Callers find NaN from sums that they need anyway, which saves a pass over the rows.

@@ -1,9 +1,11 @@
 """Which descriptors belong to which intervals."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._reading import TIME_TOLERANCE
+from ._reading import TIME_TOLERANCE, Span
 
 
 def merge_spans(spans: ArrayLike, gap: float = TIME_TOLERANCE) -> NDArray[np.float64]:
@@ -15,6 +17,12 @@ def merge_spans(spans: ArrayLike, gap: float = TIME_TOLERANCE) -> NDArray[np.flo
     reach = np.maximum.accumulate(ends)
     apart = starts[1:] > reach[:-1] + gap
     return np.column_stack([starts[np.append(True, apart)], reach[np.append(apart, True)]])
+
+
+def spans_within(spans: Iterable[Span], bounds: Span) -> list[Span]:
+    """Return the parts of the spans that lie within the bounds."""
+    first, last = bounds
+    return [(max(a, first), min(b, last)) for a, b in spans if a < last and first < b]
 
 
 def group_descriptors(
