@@ -50,7 +50,9 @@ def overview(
 @app.command()
 def train(
     data: options.Data,
-    output: Annotated[Path, Option("--output", "-o", help="The .skops model file to write.")],
+    output: Annotated[
+        Path, options.file_option("--output", "-o", help="The .skops model file to write.")
+    ],
     system: Annotated[
         System,
         Option(metavar="NAME", help="recommended, nikon, or a run from mictju-1 to mictju-5."),
@@ -124,7 +126,8 @@ def detect(
     threshold: options.Threshold = None,
     report: options.Report = None,
     clips: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Also cut out each event, into this folder.")
+        Path | None,
+        options.file_option(metavar="FOLDER", help="Also cut out each event, into this folder."),
     ] = None,
     jobs: options.Jobs = None,
 ) -> None:
@@ -224,7 +227,8 @@ def cache(action: Annotated[CacheAction, Argument()] = CacheAction.INFO) -> None
 @app.command()
 def demo(
     data: Annotated[
-        Path | None, Option(metavar="FOLDER", help="Train and score on your own clips instead.")
+        Path | None,
+        options.file_option(metavar="FOLDER", help="Train and score on your own clips instead."),
     ] = None,
     background: options.Background = None,
     jobs: options.Jobs = None,

@@ -1,8 +1,12 @@
 """What a command prints: results to stdout, and all else to stderr, a line at a time."""
 
+import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
 
 FAILED, MISUSED = 1, 2
 
@@ -22,12 +26,20 @@ _OPTION_SPELLINGS = {
 
 def say(text: str = "") -> None:
     """Print a line of results."""
-    print(_printable(text, sys.stdout.encoding), flush=True)
+    with _heard_or_not(sys.stdout):
+        print(_printable(text, sys.stdout.encoding))
+
+
+def say_file(content: bytes) -> None:
+    """Print a file of results as it is."""
+    with _heard_or_not(sys.stdout):
+        sys.stdout.buffer.write(content)
 
 
 def note(text: str) -> None:
     """Print a line of progress."""
-    print(_printable(text, sys.stderr.encoding), file=sys.stderr, flush=True)
+    with _heard_or_not(sys.stderr):
+        print(_printable(text, sys.stderr.encoding), file=sys.stderr)
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -62,6 +74,17 @@ def plain_warnings() -> Callable[..., None]:
             note(f"warning: {text}")
 
     return show
+
+
+@contextmanager
+def _heard_or_not(stream: TextIO) -> Iterator[None]:
+    """Flush, and go on if the reader has left, as ``| head`` does: files may be still to come."""
+    try:
+        yield
+        stream.flush()
+    except BrokenPipeError:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def _in_command_terms(message: str) -> str:

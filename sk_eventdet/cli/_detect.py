@@ -32,7 +32,7 @@ def detect_events(
     batch = Batch(videos)
     if batch.usable.empty:
         return False
-    claims = Claims([model.expanduser(), *batch.files])
+    claims = Claims([model, *batch.files])
     table = TableOutput(output, format, batch.usable, claims)
     report = report and claims.file(report, REPORT_SUFFIXES)
     clips = clips and claims.folder(clips)

@@ -70,5 +70,5 @@ def _prepare(
     model: Path, source: Source, report: Path | None
 ) -> tuple[SegmentDetector, Labelled, Path | None]:
     detector, data = load_detector(model), load_labelled(source)
-    claims = Claims([model.expanduser(), *data.files])
+    claims = Claims([model, *data.files])
     return detector, data, report and claims.file(report, REPORT_SUFFIXES)

@@ -7,15 +7,16 @@ from typing import Any
 
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.frozen import FrozenEstimator
 
 from ..datasets import load_clip_folder, load_manifest
 from ..io import list_videos, load_annotated_videos, load_model
-from ..media import MediaError, check_videos
+from ..media import AudioDecoder, MediaError, VideoDecoder, check_videos
 from ..models import SegmentDetector
 from ..shots import ShotSegmenter
 from ..streams import make_clips
 from ._console import count, show_error
-from ._options import Source
+from ._options import Source, read_path
 
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 
@@ -57,12 +58,38 @@ def load_detector(path: Path) -> SegmentDetector:
     model = load_model(path)
     model = getattr(model, "best_estimator_", model)
     if hasattr(model, "classes_"):
-        return SegmentDetector.from_classifier(model, segmenter=ShotSegmenter())
+        return _as_detector(model, path)
     if not (isinstance(model, SegmentDetector) and hasattr(model, "thresholds_")):
         raise ValueError(
             f"{path} holds a {type(model).__name__} that is no fitted detector or classifier."
         )
     return model.set_params(n_jobs=None)
+
+
+def _as_detector(classifier: Any, path: Path) -> SegmentDetector:
+    steps = _all_steps(classifier)
+    if not any(isinstance(step, VideoDecoder | AudioDecoder) for step in steps):
+        raise ValueError(
+            f"{path} holds a {type(classifier).__name__} that does not read videos. Save a "
+            "pipeline that starts with VideoDecoder or AudioDecoder."
+        )
+    named = (getattr(step, "background", None) for step in steps)
+    background = next((label for label in named if label is not None), "auto")
+    try:
+        return SegmentDetector.from_classifier(
+            classifier, segmenter=ShotSegmenter(), background=background
+        )
+    except ValueError as error:  # Its advice names options that only train has.
+        raise ValueError(
+            f"{path}: {str(error).partition('. ')[0]}. Make a detector of it with "
+            "SegmentDetector.from_classifier, and save that."
+        ) from error
+
+
+def _all_steps(model: Any) -> list[Any]:
+    steps = [model, *model.get_params().values()]
+    frozen = (step.estimator for step in steps if isinstance(step, FrozenEstimator))
+    return steps + [step for inner in frozen for step in _all_steps(inner)]
 
 
 class Batch:
@@ -73,7 +100,7 @@ class Batch:
 
     def __init__(self, paths: Sequence[Path]) -> None:
         self.is_complete = True
-        found = [video for path in paths for video in self._list(path.expanduser())]
+        found = [video for path in paths for video in self._list(read_path(path))]
         self.files = list(dict.fromkeys(found))
         table = check_videos(self.files)
         for problem in table.loc[~table["ok"].astype(bool), "problem"]:

@@ -1,9 +1,10 @@
 """The options that several commands share. Nothing here is slow to import."""
 
+import os
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
@@ -56,9 +57,7 @@ def describe_source(
     given = {name: value for name, value in reading.items() if value is not None}
     if annotations is None and (idle := given.keys() - {"frame_rate", "decimal"}):
         raise BadParameter(f"--{min(idle).removesuffix('s')} applies only with --annotations.")
-    return Source(
-        data.expanduser(), annotations and annotations.expanduser(), group_by_folder, given
-    )
+    return Source(data, annotations, group_by_folder, given)
 
 
 def choose_background(names: list[str] | None, none: bool = False) -> list[str] | str | None:
@@ -66,6 +65,17 @@ def choose_background(names: list[str] | None, none: bool = False) -> list[str] 
     if names and none:
         raise BadParameter("--background and --no-background exclude each other.")
     return None if none else names or "auto"
+
+
+def read_path(name: str | Path) -> Path:
+    """Expand a home folder that the shell did not. Any other leading ~ is part of the name."""
+    path = Path(os.path.expanduser(name))  # noqa: PTH111, as Path.expanduser raises on those.
+    return path.absolute() if str(path).startswith("~") else path
+
+
+def file_option(*names: str, help: str, metavar: str = "FILE") -> Any:
+    """Declare an option that names a file or a folder."""
+    return Option(*names, parser=read_path, metavar=metavar, help=help)
 
 
 def _share(value: float | None) -> float | None:
@@ -77,17 +87,20 @@ def _share(value: float | None) -> float | None:
 Data = Annotated[
     Path,
     Argument(
+        callback=read_path,
         metavar="DATA",
         help="A folder with a subfolder of clips per label; a manifest with the columns path and "
         "label, and optionally group and region; or, with --annotations, a folder of videos.",
     ),
 ]
-Model = Annotated[Path, Argument(metavar="MODEL", help="A model file, as train writes it.")]
-Videos = Annotated[list[Path], Argument(metavar="VIDEO...", help="Videos, or folders of them.")]
+Model = Annotated[
+    Path, Argument(callback=read_path, metavar="MODEL", help="A model file, as train writes it.")
+]
+Videos = Annotated[list[Path], Argument(metavar="VIDEO", help="Videos, or folders of them.")]
 
 Table = Annotated[
     Path | None,
-    Option(
+    file_option(
         "--output",
         "-o",
         help="A .csv, .json, .vtt, .srt, .edl, .etf or .txt (Audacity) file, or an existing "
@@ -98,7 +111,7 @@ TableFormat = Annotated[
     str | None,
     Option("--format", help="csv, json, vtt, srt, edl, etf or audacity, where no extension says."),
 ]
-Report = Annotated[Path | None, Option(help="Also write a report, as one .html page.")]
+Report = Annotated[Path | None, file_option(help="Also write a report, as one .html page.")]
 Threshold = Annotated[
     float | None,
     Option(callback=_share, help="The least score of an event, 0 to 1. By default the model's."),
@@ -121,7 +134,8 @@ Background = Annotated[
 ]
 
 Annotations = Annotated[
-    Path | None, Option(help="A file or folder of annotations, which say when the events happen.")
+    Path | None,
+    file_option(help="A file or folder of annotations, which say when the events happen."),
 ]
 Unlisted = Annotated[
     str | None,

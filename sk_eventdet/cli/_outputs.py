@@ -1,16 +1,17 @@
 """Outputs: refusing a bad one before the slow work, and writing tables."""
 
 import os
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from ..io import write_segments
+from ._console import say_file
 from ._scratch import scratch_folder
 
 REPORT_SUFFIXES = (".html", ".htm")
+HEADER_BYTES = 4096  # Videos, models and workbooks have a zero byte this early, and no table has.
 
 
 class Claims:
@@ -25,7 +26,6 @@ class Claims:
 
     def file(self, path: Path, suffixes: Sequence[str] = ()) -> Path:
         """Reserve a file for writing, or say why it cannot be written."""
-        path = path.expanduser()
         self._reserve(path)
         if path.exists() and not path.is_file():
             raise ValueError(f"{path} is a folder or a device. Name a file to write.")
@@ -36,7 +36,6 @@ class Claims:
 
     def folder(self, path: Path) -> Path:
         """Reserve a folder, which is there or can be made."""
-        path = path.expanduser()
         self._reserve(path)
         if os.path.lexists(path) and not path.is_dir():
             raise ValueError(f"{path} is a file. Name a folder to write in.")
@@ -59,13 +58,13 @@ class TableOutput:
     def __init__(
         self, path: Path | None, format: str | None, videos: pd.DataFrame, claims: Claims
     ) -> None:
-        self._path = path and path.expanduser()
+        self._path = path
         self._is_folder = self._path is not None and self._path.is_dir()
         self._format = format or ("csv" if self._path is None or self._is_folder else None)
         rates = videos["frame_rate"].astype(float).round(3).unique().tolist()
         self._frame_rate = rates[0] if len(rates) == 1 and rates[0] > 0 else None
         if self._path is not None and not self._is_folder:
-            claims.file(self._path)
+            _require_table_file(claims.file(self._path))
         kind = self._format or (self._path and self._path.suffix.lower().removeprefix("."))
         if kind == "edl" and self._frame_rate is None:
             raise ValueError(f"An EDL counts frames at one rate, but the videos have {rates}.")
@@ -79,8 +78,7 @@ class TableOutput:
         if self._path is not None:
             self._write(tables, self._path)
         else:
-            sys.stdout.buffer.writelines(self._render(tables).values())
-            sys.stdout.buffer.flush()
+            say_file(b"".join(self._render(tables).values()))
 
     def _render(self, tables: Mapping[str, pd.DataFrame]) -> dict[str, bytes]:
         """Return the name and the content of each file that would be written."""
@@ -112,6 +110,16 @@ def _identity(path: Path) -> object:
     except OSError:
         return os.path.realpath(path)
     return status.st_dev, status.st_ino
+
+
+def _require_table_file(path: Path) -> None:
+    """Refuse the slips that --format would let through, such as ``-o out/`` and ``-o *.mp4``."""
+    if not path.suffix:
+        raise ValueError(f"There is no folder {path}. Make it, or name a file such as {path}.csv.")
+    if path.exists():
+        with path.open("rb") as file:
+            if b"\0" in file.read(HEADER_BYTES):
+                raise ValueError(f"{path} exists and is not a table. Choose another name.")
 
 
 def _require_writable(folder: Path, output: Path) -> None:

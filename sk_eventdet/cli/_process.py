@@ -1,6 +1,7 @@
 """The life of a command: its exit code, its messages, and a prompt stop."""
 
 import os
+import re
 import signal
 import sys
 import threading
@@ -41,18 +42,19 @@ def run(arguments: Sequence[str]) -> int:
         warnings.showwarning = plain_warnings()
         try:
             return app(list(arguments) or ["--help"], "sk-eventdet", standalone_mode=False) or 0
-        except (ValueError, OSError, MemoryError) as error:
+        except (ValueError, OSError, MemoryError, ImportError) as error:
             if os.environ.get("SK_EVENTDET_TRACEBACK"):
                 traceback.print_exc()
             show_error(error)
             return FAILED
-        except SystemExit:  # Typer's answer to a closed pipe, as in `| head`.
+        except SystemExit:  # Typer's answer to a closed pipe, while it prints the help.
             return FAILED
         except Exception as error:
             # Typer's usage errors have no base class that all of its versions export.
             if not hasattr(error, "format_message"):
                 raise
-            show_error(f"{error.format_message()} See --help.")
+            sentence = re.sub(r"(?<![.?])\Z", ".", error.format_message())
+            show_error(f"{sentence} See --help.")
             return MISUSED
 
 

@@ -2,6 +2,8 @@ import io
 import os
 import re
 import shutil
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +11,12 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.pipeline import make_pipeline
 
 import sk_eventdet as ed
 from sk_eventdet.cli._detect import _name_clips
 from sk_eventdet.cli._outputs import Claims
+from sk_eventdet.cli._process import run
 from sk_eventdet.media import write_video
 
 
@@ -61,6 +65,56 @@ def test_a_classifier_from_python_detects_too(here, command):
     assert ",fight," in command("detect classifier.skops films/film_0.mp4").out
 
 
+def test_a_classifier_from_python_brings_its_background_or_is_refused(here, scene, command):
+    sound = make_pipeline(ed.AudioDecoder(), ed.MFCC(), ed.MeanPooling(), ed.LinearSVM())
+    labels = np.where(scene.labels == "calm", "walk", "run")
+
+    def detect_with(classifier):
+        ed.io.save_model(classifier, "own.skops")
+        return command("detect own.skops films/film_0.mp4")
+
+    fusion = ed.LateFusionClassifier([("audio", sound)], background="walk").fit(scene.clips, labels)
+    assert set(pd.read_csv(io.StringIO(detect_with(fusion).out))["label"]) == {"run"}
+    [unclear] = detect_with(sound.fit(scene.clips, labels)).errors
+    assert "from_classifier" in unclear
+    assert "--background" not in unclear
+    [of_numbers] = detect_with(ed.LinearSVM().fit([[0], [1]], [0, 1])).errors
+    assert "does not read videos" in of_numbers
+
+
+def test_a_missing_extra_gets_one_line(here, command, monkeypatch):
+    steps = ed.VideoDecoder(), ed.FrameSampler(), ed.FrameEmbedding(model="a-model")
+    head = ed.LinearSVM().fit([[0], [1]], [0, 1])
+    ed.io.save_model(make_pipeline(*steps, ed.MeanPooling(), head), "deep.skops")
+    for name in ("torch", "transformers"):
+        monkeypatch.setitem(sys.modules, name, None)
+    [error] = command("detect deep.skops films").errors
+    assert "extra 'deep'" in error
+
+
+def test_a_tilde_is_the_home_folder_or_else_a_letter(here, command, monkeypatch):
+    monkeypatch.setenv("HOME", str(here))
+    monkeypatch.chdir("films")
+    Path("film_1.mp4").rename("~film.mp4")
+    assert command("detect ~/model.skops . -o ~found.csv --clips=~/cut").code == 0
+    names = {Path(video).name for video in pd.read_csv(here / "films/~found.csv")["video"]}
+    assert names == {"film_0.mp4", "~film.mp4"}
+    assert list((here / "cut").iterdir())
+
+
+@pytest.mark.parametrize(
+    "line", ["train clips --folds 0 -o last.skops", "detect model.skops films --report last.html"]
+)
+def test_files_are_written_though_the_reader_of_the_output_has_left(here, monkeypatch, line):
+    with ExitStack() as pipes, monkeypatch.context() as patch:
+        for name in ("stdout", "stderr"):
+            reader, writer = os.pipe()
+            os.close(reader)
+            patch.setattr(sys, name, pipes.enter_context(os.fdopen(writer, "w")))
+        assert run(line.split()) == 0
+    assert Path(line.split()[-1]).exists()
+
+
 @pytest.mark.parametrize(
     ("line", "words"),
     [
@@ -95,6 +149,12 @@ def test_a_classifier_from_python_detects_too(here, command):
         ("evaluate model.skops .", "knows ['calm', 'fight']"),
         ("evaluate model.skops films --annotations events.csv --report notes.html", "overwrite"),
         ("shots films -o hard.csv", "would overwrite the input"),
+        ("shots --format csv -o films/film_0.mp4 films/film_1.mp4", "is not a table"),
+        ("shots films --format csv -o model.skops", "is not a table"),
+        ("detect model.skops films/film_0.mp4 -o out/ --format srt", "no folder out"),
+        ("detect ~model.skops films", "~model.skops: No such file"),
+        ("train ~clips -o ~new.skops", "expected a folder"),
+        ("detect model.skops films --jobs 0", ". See --help."),
         ("cache empty", "clear"),
     ],
 )
