@@ -17,6 +17,7 @@ from .._files import written_whole
 # The fastest preset that keeps B-frames, CABAC and deblocking, as files from cameras do.
 X264_OPTIONS = {"preset": "superfast", "crf": "21"}
 KEYFRAME_SECONDS = 2
+MAX_DENOMINATOR = 1001  # Of a frame rate, as in 30000/1001.
 BT601 = 6  # FFmpeg's tag for the matrix; players guess another one for large untagged frames.
 
 
@@ -43,13 +44,12 @@ def write_video(
     samples : array of shape (n_samples,) or iterable of such arrays, default=None
         Mono sound in [-1, 1], which starts with the first frame. None writes no sound track.
     sample_rate : int, default=16000
-        Samples per second.
+        Samples per second: a rate that AAC has, such as 8000, 16000, 44100 or 48000.
     """
-    if not 0 < frame_rate < np.inf:
-        raise ValueError(f"frame_rate must be a positive number, got {frame_rate!r}.")
-    remaining = iter(frames)
-    first = next(remaining, None)
-    if first is None and samples is None:
+    rate = _as_fraction(frame_rate)
+    pictures, pieces = iter(frames), _pieces(samples, sample_rate)
+    first, first_piece = next(pictures, None), next(pieces, None)
+    if first is None and first_piece is None:
         raise ValueError(f"{path}: there is nothing to write. Pass frames, samples or both.")
 
     with (
@@ -57,23 +57,50 @@ def write_video(
         draft.open("wb") as file,
         av.open(file, "w", format="mp4", options={"fflags": "+bitexact"}) as container,
     ):
-        rate = Fraction(frame_rate).limit_denominator(1001)
         video = None if first is None else _add_video(container, first, rate)
-        audio = None if samples is None else _add_audio(container, sample_rate)
+        audio = None if first_piece is None else _add_audio(container, int(sample_rate))
         # Each encoder reports how far it has come, and the one that lags goes next. Otherwise
         # the muxer would hold one whole track in memory while it waits for the other.
         progress: dict[Iterator[float], float] = {}
         if video is not None and first is not None:
-            progress[_encode_frames(container, video, chain([first], remaining), rate)] = 0.0
-        if audio is not None and samples is not None:
-            chunks = [samples] if isinstance(samples, np.ndarray) else samples
-            progress[_encode_samples(container, audio, chunks)] = 0.0
+            progress[_encode_frames(container, video, chain([first], pictures), rate)] = 0.0
+        if audio is not None and first_piece is not None:
+            progress[_encode_samples(container, audio, chain([first_piece], pieces))] = 0.0
         while progress:
             lagging = min(progress, key=progress.__getitem__)
             if (seconds := next(lagging, None)) is None:
                 del progress[lagging]
             else:
                 progress[lagging] = seconds
+
+
+def _as_fraction(frame_rate: float | Fraction) -> Fraction:
+    if not 0 < frame_rate < np.inf:
+        raise ValueError(f"frame_rate must be a positive number, got {frame_rate!r}.")
+    rate = Fraction(float(frame_rate))
+    if rate < 1:  # A time lapse's rate could round to 0, so its period is rounded.
+        return 1 / (1 / rate).limit_denominator(MAX_DENOMINATOR)
+    return rate.limit_denominator(MAX_DENOMINATOR)
+
+
+def _pieces(
+    samples: NDArray[Any] | Iterable[NDArray[Any]] | None, sample_rate: int
+) -> Iterator[NDArray[np.float32]]:
+    """Yield the sound in pieces of at most a second, refusing what the encoder cannot take."""
+    if samples is None:
+        return
+    rates = sorted(av.Codec("aac", "w").audio_rates or ())
+    if sample_rate not in rates:
+        raise ValueError(f"sample_rate must be one of AAC's {rates}, got {sample_rate!r}.")
+    length = int(sample_rate)
+    for chunk in [samples] if isinstance(samples, np.ndarray) else samples:
+        if np.ndim(chunk) != 1:
+            raise ValueError(f"samples must be mono, of shape (n,), got shape {np.shape(chunk)}.")
+        for start in range(0, len(chunk), length):
+            piece = np.ascontiguousarray(chunk[start : start + length], dtype=np.float32)
+            if not np.isfinite(piece).all():
+                raise ValueError("samples must be finite, got NaN or infinity. Use 0 for silence.")
+            yield piece
 
 
 def _add_video(
@@ -97,7 +124,8 @@ def _add_audio(container: OutputContainer, sample_rate: int) -> av.AudioStream:
 
 
 def _frame_size(pixels: NDArray[np.uint8]) -> tuple[int, int]:
-    if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,)):
+    is_picture = pixels.ndim >= 2 and pixels.shape[2:] in ((), (3,)) and pixels.size > 0
+    if pixels.dtype != np.uint8 or not is_picture:
         raise ValueError(
             "A frame must be a uint8 array of shape (height, width) or (height, width, 3), "
             f"got {pixels.dtype} of shape {pixels.shape}."
@@ -119,10 +147,9 @@ def _encode_frames(
                 f"Frames must have one size, but frame 0 is {size} and frame {index} is "
                 f"{pixels.shape[:2]}."
             )
+        # FFmpeg may read past the end of a picture, so it gets a padded copy and not the array.
         frame = reformatter.reformat(
-            av.VideoFrame.from_numpy_buffer(
-                np.ascontiguousarray(pixels), format="gray" if pixels.ndim == 2 else "rgb24"
-            ),
+            av.VideoFrame.from_ndarray(pixels, format="gray" if pixels.ndim == 2 else "rgb24"),
             format=stream.pix_fmt,
             dst_colorspace=Colorspace.ITU601,
             src_color_range=ColorRange.JPEG,
@@ -136,17 +163,13 @@ def _encode_frames(
 
 
 def _encode_samples(
-    container: OutputContainer, stream: av.AudioStream, chunks: Iterable[NDArray[Any]]
+    container: OutputContainer, stream: av.AudioStream, pieces: Iterable[NDArray[np.float32]]
 ) -> Iterator[float]:
     n_written, rate = 0, stream.sample_rate
-    for chunk in chunks:
-        if np.ndim(chunk) != 1:
-            raise ValueError(f"samples must be mono, of shape (n,), got shape {np.shape(chunk)}.")
-        for start in range(0, len(chunk), rate):
-            second = np.ascontiguousarray(chunk[start : start + rate], dtype=np.float32)
-            frame = av.AudioFrame.from_ndarray(second[np.newaxis], format="fltp", layout="mono")
-            frame.sample_rate, frame.pts, frame.time_base = rate, n_written, Fraction(1, rate)
-            container.mux(stream.encode(frame))
-            n_written += len(second)
-            yield n_written / rate
+    for piece in pieces:
+        frame = av.AudioFrame.from_ndarray(piece[np.newaxis], format="fltp", layout="mono")
+        frame.sample_rate, frame.pts, frame.time_base = rate, n_written, Fraction(1, rate)
+        container.mux(stream.encode(frame))
+        n_written += len(piece)
+        yield n_written / rate
     container.mux(stream.encode(None))

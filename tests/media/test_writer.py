@@ -27,6 +27,24 @@ def test_levels_colours_and_times_survive(tmp_path, size, values):
             assert np.abs(frame.to_ndarray(format="rgb24").astype(int) - value).max() <= 4
 
 
+@pytest.mark.parametrize("rate", [np.float32(12.5), np.int64(25), 0.3, 1 / 1500, 1 / 3600])
+def test_any_kind_of_rate_is_kept(tmp_path, rate):
+    sound = {"samples": np.zeros(4000), "sample_rate": np.int64(8000)}
+    write_video(tmp_path / "a.mp4", [GREY] * 3, frame_rate=rate, **sound)
+    with av.open(tmp_path / "a.mp4") as file:
+        assert file.streams.audio[0].sample_rate == 8000
+        assert [frame.time * rate for frame in file.decode(video=0)] == pytest.approx([0, 1, 2])
+
+
+@pytest.mark.parametrize("view", [np.s_[None, :], np.s_[:, None]])
+def test_a_frame_may_have_any_strides(tmp_path, view):
+    ramp = np.arange(0, 240, 10, dtype=np.uint8)[view]
+    write_video(tmp_path / "a.mp4", [ramp], frame_rate=25)
+    with av.open(tmp_path / "a.mp4") as file:
+        pixels = next(file.decode(video=0)).to_ndarray(format="rgb24")[..., 1]
+    assert pixels == pytest.approx(ramp.astype(int), abs=6)
+
+
 def test_sound_is_in_step_and_the_same_in_any_chunks(tmp_path):
     times = np.arange(40000) / 16000
     sweep = 0.5 * np.sin(2 * np.pi * (200 + 100 * times) * times)
@@ -55,6 +73,10 @@ def test_neither_track_is_read_far_ahead(tmp_path):
     ("frames", "options", "message"),
     [
         ([], {}, "nothing to write"),
+        ([], {"samples": np.zeros(0)}, "nothing to write"),
+        ([GREY[:0]], {}, "must be a uint8 array"),
+        ([GREY], {"samples": np.full(100, np.nan)}, "must be finite"),
+        ([GREY], {"samples": np.zeros(100), "sample_rate": 20000}, "must be one of AAC's"),
         ([GREY / 255], {}, "must be a uint8 array"),
         ([GREY, GREY[:16]], {}, "must have one size"),
         ([GREY], {"samples": np.zeros((100, 2))}, "must be mono"),
