@@ -24,6 +24,7 @@ WARM_UP = 0.3  # Seconds that decoders and the resampler get to settle, on both 
 MAX_JITTER = 0.03  # Timestamps that stray further than this from a steady flow mark a break.
 MAX_ROUNDING = 0.0011
 NO_PICTURES = {"skip_frame": "all"}  # Else FFmpeg decodes some just to open the file.
+MAX_SPEAKERS = 8  # FFmpeg has no downmix for most larger numbers of channels.
 MIN_LOSS = 0.25  # A bad packet or two are common and harmless.
 
 
@@ -72,9 +73,9 @@ class SoundReader:
                 with explained(clip), Demuxer(clip, NO_PICTURES) as demuxer:
                     demuxer.follow(contents.audio)
                     runs = _decode_runs(demuxer, page_start - WARM_UP, end + WARM_UP)
+                    for run in runs:
+                        _paste(samples, first, *_resampled(run, rate))
                 lost.extend(_losses(demuxer, runs, start, end))
-                for run in runs:
-                    _paste(samples, first, *_resampled(run, rate))
             yield AudioChunk(start, rate, np.clip(np.nan_to_num(samples, copy=False), -1, 1))
             first = stop
 
@@ -128,10 +129,7 @@ def _losses(demuxer: Demuxer, runs: list[_Run], start: float, end: float) -> Ite
 def _resampled(run: _Run, rate: int) -> tuple[int, NDArray[np.float32]]:
     """Return the index of a run's first sample at the new rate, and its mono samples."""
     frame: Any = run.fifo.read()
-    own_rate = frame.sample_rate
-    # FFmpeg's downmix keeps power, which makes a sound 3 dB louder in stereo than in mono.
-    gain = 1.0 if frame.layout.nb_channels == 1 else math.sqrt(0.5)
-    mono = _converted(frame, own_rate) * np.float32(gain)
+    own_rate, mono = frame.sample_rate, _mixed_down(frame)
     first = round(run.start * own_rate)
     if own_rate == rate:
         return first, mono
@@ -142,8 +140,19 @@ def _resampled(run: _Run, rate: int) -> tuple[int, NDArray[np.float32]]:
     return (first - padding) * rate // own_rate, _converted(frame, rate)
 
 
-def _converted(frame: Any, rate: int) -> NDArray[np.float32]:
-    resampler = av.AudioResampler("fltp", "mono", rate, threads=1)
+def _mixed_down(frame: Any) -> NDArray[np.float32]:
+    n_channels = frame.layout.nb_channels
+    if n_channels > MAX_SPEAKERS:
+        interleaved = _converted(frame, frame.sample_rate, frame.layout)
+        return interleaved.reshape(-1, n_channels).mean(axis=1)
+    # FFmpeg's downmix keeps power, which makes a sound 3 dB louder in stereo than in mono.
+    gain = 1.0 if n_channels == 1 else math.sqrt(0.5)
+    return _converted(frame, frame.sample_rate) * np.float32(gain)
+
+
+def _converted(frame: Any, rate: int, layout: str | av.AudioLayout = "mono") -> NDArray[np.float32]:
+    """Return a frame's samples as floats at a rate, with their channels interleaved."""
+    resampler = av.AudioResampler("flt", layout, rate, threads=1)
     frames = [*resampler.resample(frame), *resampler.resample(None)]
     parts = [part.to_ndarray()[0] for part in frames if part is not None]
     return np.concatenate([np.zeros(0, np.float32), *parts])

@@ -157,6 +157,8 @@ class Demuxer:
         """Seek, and return the time to count from if packets have no timestamps."""
         if self.track.entry_times:
             entry = self._entry_before(target)
+            # Despite its name, FFmpeg supports this in the formats that are surveyed. Where a seek
+            # fails, `packets` reads from the start.
             self.container.seek(self.track.entry_positions[entry], unsupported_byte_offset=True)
             return self.track.entry_times[entry]
         # Most containers index only their pictures.

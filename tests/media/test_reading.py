@@ -1,5 +1,6 @@
 import io
 import math
+import wave
 from fractions import Fraction
 from functools import cache
 
@@ -9,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sk_eventdet import AudioDecoder, Clip, VideoDecoder
+from sk_eventdet import AudioDecoder, Clip, MediaError, VideoDecoder
 from sk_eventdet.media import _audio, _frames, cut_clip
 from sk_eventdet.streams import FrameRequest
 from tests.media.scene_files import KINDS, SECONDS, TONE, cover_art, quadrants, scene, store
@@ -98,6 +99,20 @@ def test_pages_of_sound_meet_without_a_click(kind, monkeypatch):
     monkeypatch.setattr(_audio, "PAGE_LEAD_SECONDS", 0)
     monkeypatch.setattr(_audio, "PAGE_SECONDS", 1)
     assert samples(file_of(kind)) == pytest.approx(in_one_page, abs=0.02)
+
+
+@pytest.mark.parametrize("n_channels", [9, 16, 32])
+def test_many_channels_are_averaged(n_channels):
+    channels = np.random.default_rng(0).integers(-9000, 9000, (4000, n_channels), dtype=np.int16)
+    with wave.open(file := io.BytesIO(), "wb") as output:
+        output.setparams((n_channels, 2, 16_000, 0, "NONE", ""))
+        output.writeframes(channels.tobytes())
+    assert samples(file.getvalue()) == pytest.approx(channels.mean(axis=1) / 2**15, abs=1e-6)
+
+
+def test_speakers_without_a_downmix_are_a_media_error():
+    with pytest.raises(MediaError, match="cannot be read"):
+        samples(store("mov", None, "pcm_s16le", layout="BL+BR"))
 
 
 def test_synthesised_noise_does_not_depend_on_the_span():
