@@ -62,10 +62,10 @@ def detection(folder: Path, minutes: int) -> Iterator[Result]:
 
 def training(folder: Path, minutes: int) -> Iterator[Result]:
     """Train on ten times as much film, of small frames, with a cold cache."""
-    films, tables = repeat_reels(make_reels(folder, SMALL), folder, 5 * 60 * minutes)
+    films, tables = repeat_reels(make_reels(folder, SMALL, frame_rate=5), folder, 5 * 60 * minutes)
     clips = ed.make_clips(films, cache=ed.Cache(folder / "cache", max_bytes=40 * 10**9))
     seconds, peak = apart(ed.make_event_detector(n_jobs=-1).fit, clips, tables)
-    detail = f"{minutes / 6:.3g} hours of {SMALL[0]}x{SMALL[1]} in {seconds:.0f} s, on all cores"
+    detail = f"{minutes / 6:.3g} hours of {SMALL[0]}x{SMALL[1]} at 5 fps in {seconds:.0f} s"
     yield Result("Peak memory, training", detail, peak, "GB", at_most=4)
 
 

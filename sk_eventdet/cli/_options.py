@@ -1,12 +1,13 @@
 """The options that several commands share. Nothing here is slow to import."""
 
-import os
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
+
+from .._files import user_path
 
 DEFAULT_FOLDS = 4
 
@@ -69,7 +70,7 @@ def choose_background(names: list[str] | None, none: bool = False) -> list[str] 
 
 def read_path(name: str | Path) -> Path:
     """Expand a home folder that the shell did not. Any other leading ~ is part of the name."""
-    path = Path(os.path.expanduser(name))  # noqa: PTH111, as Path.expanduser raises on those.
+    path = user_path(name)
     return path.absolute() if str(path).startswith("~") else path
 
 

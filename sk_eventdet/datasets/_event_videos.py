@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import Bunch, check_random_state, check_scalar
 
-from .._files import written_whole
+from .._files import user_path, written_whole
 from ..media import write_video
 from ._artwork import PATTERNS, Image
 from ._scene import Kinds, Scene
@@ -135,7 +135,7 @@ def make_event_videos(
     ]
     shot_lengths = _in_frames(shot_duration, "shot_duration", frame_rate)
 
-    root = Path(folder).expanduser()
+    root = user_path(folder)
     seed = int(check_random_state(random_state).randint(2**31))
     studio = _Studio(cues, size, frame_rate, moving_camera, sound)
     names = ("clips", "labels", "clip_boxes", "films", "events", "cuts", "film_boxes")

@@ -3,11 +3,11 @@
 import os
 import unicodedata
 import warnings
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._files import user_path
 from ..io import list_videos
 
 SPLIT_NAMES = frozenset({"train", "training", "val", "valid", "validation", "test", "testing"})
@@ -44,7 +44,7 @@ def load_clip_folder(
     >>> labels.tolist()
     ['calm', 'fight']
     """
-    root = Path(folder).expanduser()
+    root = user_path(folder)
     paths = list_videos(root)
     loose = [path for path in paths if path.parent == root]
     clips = [path for path in paths if path.parent != root]

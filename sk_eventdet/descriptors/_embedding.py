@@ -2,12 +2,12 @@
 
 import os
 from functools import lru_cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._files import user_path
 from .._public import public
 from ..streams import FrameExtractor, FrameRequest, Parts, make_key
 
@@ -53,7 +53,7 @@ class FrameEmbedding(FrameExtractor):
         self.device = device
 
     def _network(self) -> "_Network":
-        source = Path(self.model).expanduser()
+        source = user_path(self.model)
         files = sorted(source.iterdir()) if source.is_dir() else []
         stamp = make_key([(file.name, file.stat().st_ctime_ns) for file in files])
         return _load(str(source if files else self.model), self.revision, self.device, stamp)

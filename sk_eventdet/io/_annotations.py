@@ -3,10 +3,10 @@
 import math
 import os
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 
 import pandas as pd
 
+from .._files import user_path
 from ._errors import AnnotationError, check_option, quoted
 from ._folder import list_files
 from ._formats import SUFFIXES, read_file
@@ -127,7 +127,7 @@ def read_located(
         check_option("each key of columns", column, COLUMNS)
     options = Options(check_frame_rate(frame_rate), unit, label, columns or {}, decimal, sheet)
 
-    root = Source(Path(path).expanduser(), max_bytes, max_rows)
+    root = Source(user_path(path), max_bytes, max_rows)
     intervals, places = [], []
     for file in _files(root, format, options):
         for interval in read_file(file, format, in_folder=file.source is not root):

@@ -4,6 +4,8 @@ import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from .._files import user_path
+
 VIDEO_SUFFIXES = frozenset({
     ".3g2", ".3gp", ".264", ".265", ".asf", ".avi", ".dav", ".divx", ".dv", ".f4v", ".flv", ".gif",
     ".h264", ".h265", ".hevc", ".ivf", ".m2t", ".m2ts", ".m2v", ".m4v", ".mjpeg", ".mjpg", ".mkv",
@@ -47,7 +49,7 @@ def list_videos(folder: str | os.PathLike[str]) -> list[Path]:
 
 def list_files(folder: str | os.PathLike[str], suffixes: Collection[str]) -> list[Path]:
     """List the visible files with one of these lower-case suffixes, at any depth."""
-    root = Path(folder).expanduser()
+    root = user_path(folder)
     if not root.is_dir():
         error = NotADirectoryError if root.exists() else FileNotFoundError
         raise error(f"{root}: expected a folder, but there is none of this name.")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from .._files import user_path
 from ..streams import Clip
 from ._errors import check_option
 from ._interval import AnnotationFile, Options
@@ -38,7 +39,7 @@ def read_manifest(
     The index holds the row numbers that an editor shows.
     """
     check_option("decimal", decimal, (None, ".", ","))
-    source = Source(Path(path).expanduser())
+    source = Source(user_path(path))
     table = find_table(source, [_HEADERS["path"], _HEADERS["label"]])
     if table is None:
         raise source.error("no row names the columns path, label. Add a header row with these.")
@@ -92,7 +93,7 @@ def _find_files(cells: pd.Series, source: Source) -> dict[int, Path]:
     """Return each row's file, or name the missing ones together."""
     files = {
         # Unlike Path's, these functions accept any text. Windows writes backslashes.
-        row: source.path.parent / os.path.expanduser(cell.replace("\\", "/"))  # noqa: PTH111
+        row: source.path.parent / user_path(cell.replace("\\", "/"))
         for row, cell in cells.items()
     }
     if missing := [row for row, file in files.items() if not os.path.isfile(file)]:  # noqa: PTH113

@@ -12,7 +12,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 import skops.io
 from sklearn.base import BaseEstimator
 
-from .._files import written_whole
+from .._files import user_path, written_whole
 from ._trusted_types import is_trusted
 
 FORMAT = 1
@@ -76,7 +76,7 @@ def load_model(path: str | os.PathLike[str]) -> Any:
     ValueError
         If the file is no model, a pickle, damaged, of a newer format, or names any other type.
     """
-    path = Path(path).expanduser()
+    path = user_path(path)
     _check_header(path)
     try:
         return _construct(path.read_bytes())

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .._files import user_path
 from ..media import MediaError, check_videos
 from ..metrics import IGNORED, RESERVED_LABELS, UNSCORED
 from ._annotations import build_table, check_interval, read_located
@@ -74,7 +75,7 @@ def load_annotated_videos(
         raise AnnotationError(f"{name}: there is no event, so every video would be a negative.")
 
     videos = list_videos(folder)
-    numbers = table.pop("video").pipe(_match_names, videos, Path(folder).expanduser())
+    numbers = table.pop("video").pipe(_match_names, videos, user_path(folder))
     tables = dict(iter(table.groupby(numbers.to_numpy())))
     others = [str(video) for number, video in enumerate(videos) if number not in tables]
     if others and unlisted == "error":

@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 import pandas as pd
 
-from .._files import written_whole
+from .._files import user_path, written_whole
 from ..streams import Clip
 from . import _exports
 from ._errors import check_option
@@ -73,7 +73,7 @@ def write_segments(
     00:00:12,400 --> 00:00:15,000
     fight (0.90)
     """
-    path = Path(path).expanduser()
+    path = user_path(path)
     format = choose_format(path, format)
     frame_rate = check_frame_rate(frame_rate)
     table = _check_segments(segments, video)

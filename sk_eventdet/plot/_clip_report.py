@@ -1,7 +1,6 @@
 """The report on a classifier's decisions about labelled clips."""
 
 import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from .._files import user_path
 from ..models import event_classes
 from ._cards import illustrate, make_cards, take_turns
 from ._page import MAX_WORST, describe_video, open_videos, write_page
@@ -52,7 +52,7 @@ def write_clip_report(
         The most clips with evidence.
     """
     check_is_fitted(classifier)
-    page, classes = Path(path).expanduser().absolute(), classifier.classes_.tolist()
+    page, classes = user_path(path).absolute(), classifier.classes_.tolist()
     streams = open_videos(clips, page, max_thumbnails=max_thumbnails, max_explained=max_explained)
     truth, leads = _read_outcomes(np.asarray(labels), np.asarray(scores, float), classes)
     if len(truth) != len(streams):

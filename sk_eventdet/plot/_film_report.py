@@ -12,6 +12,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from .. import metrics
+from .._files import user_path
 from ..metrics import UNSCORED, check_intervals
 from ..models import SegmentDetector
 from ..streams import FrameStream, Player, Workspace
@@ -67,7 +68,7 @@ def write_report(
             "classifier of clips, use write_clip_report."
         )
     check_is_fitted(detector)
-    page, labels = Path(path).expanduser().absolute(), detector.labels_
+    page, labels = user_path(path).absolute(), detector.labels_
     streams = open_videos(films, page, max_thumbnails=max_thumbnails, max_explained=max_explained)
     timelines = _one_per_film(timelines, "timelines", len(streams))
     truth = None if truth is None else _one_per_film(truth, "truth", len(streams))

@@ -13,7 +13,7 @@ from filelock import FileLock
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
-from .._files import DRAFT_PREFIX, written_whole
+from .._files import DRAFT_PREFIX, user_path, written_whole
 from .._parameters import check_number
 from .._public import public
 
@@ -68,7 +68,7 @@ class Cache:
     ) -> None:
         place = path or os.environ.get("SK_EVENTDET_CACHE") or user_cache_path("sk_eventdet")
         is_off = isinstance(place, str) and place.strip().lower() == "off"
-        self.path = None if is_off else Path(os.path.expanduser(place)).absolute()  # noqa: PTH111
+        self.path = None if is_off else user_path(place).absolute()
         self.max_bytes = _default_bytes() if max_bytes is None else max_bytes
         check_number(self, "max_bytes", at_least=0)
 

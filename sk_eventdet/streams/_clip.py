@@ -11,6 +11,7 @@ from typing import Any, BinaryIO, Self
 
 import numpy as np
 
+from .._files import user_path
 from .._public import public
 from ._cache import Arrays, Cache
 from ._keys import make_key
@@ -171,7 +172,7 @@ class Clip:
 def _resolve_source(source: Any) -> tuple[Path | bytes | Upload, str]:
     if isinstance(source, str | os.PathLike):
         name = os.fsdecode(source)
-        return Path(os.path.expanduser(name)).absolute(), name  # noqa: PTH111 (keeps "~odd.mp4")
+        return user_path(name).absolute(), name
     if isinstance(source, bytes | bytearray | memoryview):
         return bytes(source), f"<{len(source)} bytes>"
     if hasattr(source, "read") and hasattr(source, "seekable"):

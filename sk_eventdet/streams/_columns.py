@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .._files import user_path
 from ._clip import Clip
 
 
@@ -86,5 +87,5 @@ def _is_one_cell(X: Any) -> bool:
 
 def _is_video(cell: Any) -> bool:
     if isinstance(cell, str):
-        return os.path.isfile(os.path.expanduser(cell))  # noqa: PTH111, PTH113 (never raises)
+        return os.path.isfile(user_path(cell))  # noqa: PTH113 (never raises)
     return isinstance(cell, Clip | Path | bytes) or hasattr(cell, "seekable")

@@ -97,3 +97,11 @@ def test_a_fork_while_another_thread_reads_an_upload_can_read_its_own():
     child.kill()
     reader.join()
     assert child.exitcode == 0
+
+
+def test_a_name_that_starts_with_a_tilde_is_just_a_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = pd.DataFrame({"video": ["~a.mp4"], "start": [1.0], "end": [2.0], "label": ["x"]})
+    ed.io.write_segments(table, "~found.csv")
+    assert ed.io.read_annotations("~found.csv")["end"].tolist() == [2.0]
+    assert ed.Clip("~a.mp4").source == tmp_path / "~a.mp4"

@@ -201,6 +201,17 @@ def test_overlapping_windows_cost_one_pass_and_equal_their_own_descriptors(long_
         np.testing.assert_allclose(pooled[row], values.mean(axis=0), atol=1e-3)
 
 
+def test_the_blocks_of_one_film_can_go_to_other_processes(footage, long_film):
+    classifier = sound_model().fit(footage.clips, footage.labels)
+    detector = ed.SegmentDetector.from_classifier(classifier)
+    film = [ed.Clip(long_film, cache=False)]
+    alone = detector.score_timeline(film)[0]["score"]
+    with joblib.parallel_config("loky"):
+        shared = detector.set_params(n_jobs=2).score_timeline(film)[0]["score"]
+    assert np.ptp(alone) > 0.3
+    np.testing.assert_allclose(shared, alone, atol=TOLERANCE)
+
+
 def test_a_vocabulary_reads_small_samples_in_place_of_blocks(long_film, tmp_path):
     cache = LoggingCache(tmp_path)
     streams = sound_model()[:2].transform([ed.Clip(long_film, cache=cache)])

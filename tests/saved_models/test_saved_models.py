@@ -1,0 +1,33 @@
+"""Models that were saved by the first release must keep loading and keep their scores.
+
+The files beside this one are never made again. They were fitted on generated videos.
+"""
+
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import sk_eventdet as ed
+
+HERE = Path(__file__).parent
+EXPECTED = json.loads((HERE / "scores.json").read_text())
+VIDEOS = [HERE / "calm.mp4", HERE / "fight.mp4"]
+LOADERS = {".skops": ed.io.load_model, ".pickle": lambda path: pickle.loads(path.read_bytes())}
+# Other processors round differently, which can move a track or a keypoint.
+TOLERANCE = 0.02
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("suffix", LOADERS)
+@pytest.mark.parametrize("kind", ["mictju", "nikon", "pipeline", "recommended", "detector"])
+def test_a_saved_model_keeps_its_scores(kind, suffix):
+    model = LOADERS[suffix](HERE / f"{kind}{suffix}")
+    if kind == "detector":
+        scores = np.concatenate([table["score"] for table in model.score_timeline(VIDEOS)])
+    else:
+        scores = model.decision_function(VIDEOS)
+    assert np.ptp(EXPECTED[kind]) > 10 * TOLERANCE
+    np.testing.assert_allclose(scores, EXPECTED[kind], atol=TOLERANCE, rtol=TOLERANCE)
