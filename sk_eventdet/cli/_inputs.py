@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.frozen import FrozenEstimator
 
+from .._files import user_path
 from ..datasets import load_clip_folder, load_manifest
 from ..io import list_videos, load_annotated_videos, load_model
 from ..media import AudioDecoder, MediaError, VideoDecoder, check_videos
@@ -16,7 +17,7 @@ from ..models import SegmentDetector
 from ..shots import ShotSegmenter
 from ..streams import make_clips
 from ._console import count, show_error
-from ._options import Source, read_path
+from ._options import Source
 
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 
@@ -100,7 +101,7 @@ class Batch:
 
     def __init__(self, paths: Sequence[Path]) -> None:
         self.is_complete = True
-        found = [video for path in paths for video in self._list(read_path(path))]
+        found = [video for path in paths for video in self._list(user_path(path))]
         self.files = list(dict.fromkeys(found))
         table = check_videos(self.files)
         for problem in table.loc[~table["ok"].astype(bool), "problem"]:

@@ -68,15 +68,9 @@ def choose_background(names: list[str] | None, none: bool = False) -> list[str] 
     return None if none else names or "auto"
 
 
-def read_path(name: str | Path) -> Path:
-    """Expand a home folder that the shell did not. Any other leading ~ is part of the name."""
-    path = user_path(name)
-    return path.absolute() if str(path).startswith("~") else path
-
-
 def file_option(*names: str, help: str, metavar: str = "FILE") -> Any:
     """Declare an option that names a file or a folder."""
-    return Option(*names, parser=read_path, metavar=metavar, help=help)
+    return Option(*names, parser=user_path, metavar=metavar, help=help)
 
 
 def _share(value: float | None) -> float | None:
@@ -88,14 +82,14 @@ def _share(value: float | None) -> float | None:
 Data = Annotated[
     Path,
     Argument(
-        callback=read_path,
+        callback=user_path,
         metavar="DATA",
         help="A folder with a subfolder of clips per label; a manifest with the columns path and "
         "label, and optionally group and region; or, with --annotations, a folder of videos.",
     ),
 ]
 Model = Annotated[
-    Path, Argument(callback=read_path, metavar="MODEL", help="A model file, as train writes it.")
+    Path, Argument(callback=user_path, metavar="MODEL", help="A model file, as train writes it.")
 ]
 Videos = Annotated[list[Path], Argument(metavar="VIDEO", help="Videos, or folders of them.")]
 

@@ -45,7 +45,7 @@ def run_jobs(
             run = _Run()
             parallel = Parallel(n_jobs, prefer="threads", return_as="generator")
             results = stack.enter_context(
-                closing(parallel(delayed(run)(function, j) for j in jobs))
+                closing(parallel(delayed(run.perform)(function, j) for j in jobs))
             )
             stack.callback(run.stop)
         yield from progress(results, len(jobs), description)
@@ -87,7 +87,7 @@ class _Run:
     def __reduce__(self) -> tuple[Any, ...]:
         return _Run, ()
 
-    def __call__(self, function: Callable[[Job], Result], job: Job) -> Result:
+    def perform(self, function: Callable[[Job], Result], job: Job) -> Result:
         self._count(+1)
         token = _current_run.set(self)
         try:

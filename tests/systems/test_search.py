@@ -208,6 +208,8 @@ def test_the_blocks_of_one_film_can_go_to_other_processes(footage, long_film):
     alone = detector.score_timeline(film)[0]["score"]
     with joblib.parallel_config("loky"):
         shared = detector.set_params(n_jobs=2).score_timeline(film)[0]["score"]
+        rows = sound_model()[:-1].set_params(fishervectorencoder__n_jobs=2).fit_transform(film)
+    np.testing.assert_allclose(rows, sound_model()[:-1].fit_transform(film), atol=TOLERANCE)
     assert np.ptp(alone) > 0.3
     np.testing.assert_allclose(shared, alone, atol=TOLERANCE)
 
