@@ -23,7 +23,7 @@ def draw(n_rows, n_components, n_features, *, spread=2.0, offset=0.0, seed=0):
 
 def as_sklearn(mixture):
     model = GaussianMixture(len(mixture.weights), covariance_type="diag")
-    model.weights_, model.means_, model.covariances_ = map(np.float64, mixture)
+    model.weights_, model.means_, model.covariances_ = (each.astype(float) for each in mixture)
     model.precisions_cholesky_ = model.covariances_**-0.5
     return model
 
