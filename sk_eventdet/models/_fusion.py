@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._parameters import check_number
 from .._public import public
-from ..streams import Clip, Workspace, clip_groups, make_clips
+from ..streams import Clip, Workspace, clip_groups, make_clips, progress
 from ._background import background_signs, find_background
 from ._branch import fit_branch, score_branch, score_out_of_fold
 from ._calibration import can_calibrate
@@ -28,6 +28,8 @@ from ._targets import ClassWeight, Floats, ScoringClassifier, Targets, read_targ
 ABSENT_MARGIN = 5.0
 # Each inner fold reads the descriptors again. Up to this many bytes of them wait in memory.
 TRAINING_WORKSPACE_BYTES = 512_000_000
+# A batch's encoded rows are all in memory at once, at up to 0.5 MB each.
+BATCH_CLIPS = 256
 
 
 @public
@@ -236,7 +238,10 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
         is_long = self._is_long(spans)
         scores = np.empty((len(clips), *self.slopes_.shape))
         with sharing_work(clips[~is_long], Workspace()) as rows:
-            scores[~is_long] = self._score_whole(rows)
+            places, firsts = np.flatnonzero(~is_long), range(0, len(rows), BATCH_CLIPS)
+            for first in progress(firsts, len(firsts), "Scoring"):
+                batch = slice(first, first + BATCH_CLIPS)
+                scores[places[batch]] = self._score_whole(rows[batch])
         for row in np.flatnonzero(is_long):
             scores[row] = self._find_peaks(clips[row], spans[row])[1]
         return scores

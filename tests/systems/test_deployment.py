@@ -109,3 +109,17 @@ def test_predicting_leaves_no_file_open(model, footage, tmp_path):
     with pytest.raises(ed.MediaError):
         model.predict([tmp_path / "text.mp4"])
     assert psutil.Process().open_files() == before
+
+
+def test_many_clips_are_encoded_a_batch_at_a_time(model, footage, monkeypatch):
+    expected = model.decision_function(footage.clips[7:12])
+    sizes, decide = [], ed.LinearSVM.decision_function
+
+    def counting(svm, rows):
+        sizes.append(len(rows))
+        return decide(svm, rows)
+
+    monkeypatch.setattr(ed.LinearSVM, "decision_function", counting)
+    monkeypatch.setattr("sk_eventdet.models._fusion.BATCH_CLIPS", 2)
+    np.testing.assert_allclose(model.decision_function(footage.clips[7:12]), expected, atol=1e-4)
+    assert max(sizes) == 2
