@@ -50,7 +50,8 @@ def test_a_missing_extra_is_named(footage, monkeypatch):
 def test_the_core_never_imports_torch():
     program = (
         "import sys, sk_eventdet as ed\n"
-        "[getattr(ed, name) for name in ed.__all__]; ed.make_event_detector(); ed.FrameEmbedding()\n"
+        "[getattr(ed, name) for name in ed.__all__]\n"
+        "ed.make_event_detector(), ed.FrameEmbedding()\n"
         "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
