@@ -45,7 +45,7 @@ def fit_mixture(
     No variance falls below ``variance_floor`` times that of its column of ``X``.
     """
     rng = check_random_state(random_state)
-    means = fit_kmeans(X, n_components, random_state=rng)
+    means = fit_kmeans(X, n_components, random_state=rng, rough=True)
     X = np.asarray(X[rng.permutation(len(X))], dtype=np.float32)
     spread = _column_variances(X)
     floor = variance_floor * spread

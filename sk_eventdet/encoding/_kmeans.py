@@ -12,18 +12,20 @@ Seed = int | np.random.RandomState | None
 
 # Rows per cluster in each Lloyd step. Early steps move the centres far, so a rough batch
 # serves; only the last ones need precise means.
-BATCH_SCHEDULE = (16, 16, 16, 16, 24, 24, 32, 32, 48, 64, 96, 256)
+BATCH_SCHEDULE = (16, 16, 16, 16, 24, 24, 32, 32, 48, 64, 96, 256, 256)
 MIN_BATCH_ROWS = 4096
 SEEDING_ROWS_PER_CLUSTER = 4
 SEEDING_TRIALS = 8
 BLOCK_ROWS = 512  # The distances of one block stay in the processor's cache.
 
 
-def fit_kmeans(X: NDArray[Any], n_clusters: int, *, random_state: Seed) -> NDArray[np.float32]:
+def fit_kmeans(
+    X: NDArray[Any], n_clusters: int, *, random_state: Seed, rough: bool = False
+) -> NDArray[np.float32]:
     """Return centres (n_clusters, D) for the rows of ``X``, of any real type.
 
     Only one batch of ``X`` is converted at a time. With fewer distinct rows than clusters,
-    some centres repeat.
+    some centres repeat. ``rough`` skips the last step, for centres that EM will move anyway.
     """
     if len(X) < n_clusters:
         raise ValueError(
@@ -38,7 +40,7 @@ def fit_kmeans(X: NDArray[Any], n_clusters: int, *, random_state: Seed) -> NDArr
         return np.asarray(X[rows], dtype=np.float32)
 
     centres = _seed_centres(draw(SEEDING_ROWS_PER_CLUSTER), n_clusters, rng)
-    for rows_per_cluster in BATCH_SCHEDULE:
+    for rows_per_cluster in BATCH_SCHEDULE[:-1] if rough else BATCH_SCHEDULE:
         centres = _lloyd_step(draw(rows_per_cluster), centres)
     return centres
 
