@@ -237,11 +237,12 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
         clips, spans = opened
         is_long = self._is_long(spans)
         scores = np.empty((len(clips), *self.slopes_.shape))
-        with sharing_work(clips[~is_long], Workspace()) as rows:
+        with sharing_work(clips[~is_long], workspace := Workspace()) as rows:
             places, firsts = np.flatnonzero(~is_long), range(0, len(rows), BATCH_CLIPS)
             for first in progress(firsts, len(firsts), "Scoring"):
                 batch = slice(first, first + BATCH_CLIPS)
                 scores[places[batch]] = self._score_whole(rows[batch])
+                workspace.forget_idle()
         for row in np.flatnonzero(is_long):
             scores[row] = self._find_peaks(clips[row], spans[row])[1]
         return scores
