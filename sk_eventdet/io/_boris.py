@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ._errors import quoted
 from ._interval import AnnotationFile, Interval
-from ._json import expecting, text
+from ._json import expecting, json_seconds, text
 from ._source import Source
 from ._table import Table, name_key
 from ._times import TimeReader
@@ -63,8 +63,8 @@ def read_boris_project(file: AnnotationFile, project: Any) -> Iterator[Interval]
                 continue
             files = tuple(map(text, entry["file"]["1"]))
             lengths = entry.get("media_info", {}).get("length", {})
-            durations = [times.seconds(text(lengths[f]), place) for f in files if f in lengths]
-            offset = times.seconds(text(entry.get("time offset", 0)), place)
+            durations = [json_seconds(lengths[f], times, place) for f in files if f in lengths]
+            offset = json_seconds(entry.get("time offset", 0), times, place)
             observation = _Observation(name, files, tuple(durations), offset)
             events = []
             for number, (time, *names) in enumerate(entry["events"], 1):
@@ -75,7 +75,7 @@ def read_boris_project(file: AnnotationFile, project: Any) -> Iterator[Interval]
                         f"the ethogram has no state or point event {quoted(behavior)}.", row
                     )
                 kind = "EDGE" if types[behavior].startswith("state") else "POINT"
-                at = times.seconds(text(time), row)
+                at = json_seconds(time, times, row)
                 events.append(_Event(row, observation, subject, behavior, modifiers, kind, at, at))
         yield from _place_events(source, sorted(events, key=lambda event: event.time))
 

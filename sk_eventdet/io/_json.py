@@ -58,6 +58,13 @@ def text(value: Any) -> str:
     return "" if value is None else str(value).strip()
 
 
+def json_seconds(value: Any, times: TimeReader, place: str) -> float:
+    """Return a time. Only one that JSON holds as text can have a decimal mark in doubt."""
+    if type(value) in (int, float) and math.isfinite(value):
+        return float(value)
+    return times.seconds(text(value), place)
+
+
 def read_segment_list(file: AnnotationFile, document: Any) -> Iterator[Interval]:
     times = TimeReader(file)
     with expecting(file.source, "a list of segments"):
@@ -70,7 +77,7 @@ def read_segment_list(file: AnnotationFile, document: Any) -> Iterator[Interval]
             if segment["start"] is None and segment["end"] is None and not label:
                 yield Interval(place, video)
                 continue
-            start, end = (times.seconds(text(segment[key]), place) for key in ("start", "end"))
+            start, end = (json_seconds(segment[key], times, place) for key in ("start", "end"))
             yield Interval(place, video, start, end, label, _details(segment))
 
 
@@ -91,7 +98,7 @@ def read_activitynet(file: AnnotationFile, document: Any) -> Iterator[Interval]:
                 row = f"{place}, annotation {number}"
                 if not isinstance(segment := annotation["segment"], list):
                     raise TypeError(f"{quoted(segment)} is not a pair of times")
-                start, end = (times.seconds(text(time), row) for time in segment)
+                start, end = (json_seconds(time, times, row) for time in segment)
                 label = text(annotation["label"])
                 yield Interval(row, video, start, end, label, {**subset, **_details(annotation)})
 
@@ -134,7 +141,7 @@ def _regions(result: Any, times: TimeReader, place: str) -> Iterator[tuple[float
         ]
         spans = [[max(start - frame, min(start, 0)), end] for start, end in spans]
     elif result["type"] == "labels":
-        spans = [[times.seconds(text(result["value"][key]), place) for key in ("start", "end")]]
+        spans = [[json_seconds(result["value"][key], times, place) for key in ("start", "end")]]
     elif result["type"] in _UNTIMED_RESULTS:
         return
     else:

@@ -156,6 +156,19 @@ def test_label_studio_counts_frames_from_one_and_lists_only_finished_tasks(read)
     ]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[{"start": 1.125, "end": 2.375, "label": "x"}]',
+        '{"results": {"a": [{"segment": [1.125, 2.375], "label": "x"}]}}',
+        BORIS_PROJECT.replace("[2.5,", "[2.125,").replace("[5,", "[3.375,"),
+    ],
+    ids=["json", "activitynet", "boris"],
+)
+def test_a_decimal_comma_does_not_apply_to_json_numbers(read, text):
+    assert read(text, decimal=",").loc[0, ["start", "end"]].tolist() == [1.125, 2.375]
+
+
 def test_elan_file_written_by_pympi(tmp_path):
     eaf = pympi.Eaf()
     eaf.add_linked_file("file:///films/sound.wav")
