@@ -1,11 +1,13 @@
 """Counting events: hits, misses and false alarms."""
 
+from collections.abc import Hashable, Iterator
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from ._comparison import Comparison, Labels
+from ._comparison import Comparison, Events, Labels
+from ._intervals import Indices
 from ._matching import check_iou, claim_by_iou, count_down, find_pairs
 from ._tables import Durations, Tables
 
@@ -140,11 +142,9 @@ def event_curve(
     0        0.9        1.0     0.5
     1        0.4        0.5     0.5
     """
-    check_iou(iou)
     comparison = Comparison(y_true, y_pred, labels, durations)
     names, points = [], [np.empty((0, 4))]
-    for label, true, predicted in comparison.by_label():
-        hits, _ = claim_by_iou(find_pairs(true, predicted, comparison.counted), iou)
+    for label, true, predicted, hits, _ in _match_by_label(comparison, iou):
         thresholds, n_predicted, n_hits = count_down(predicted.scores, hits)
         n_true = np.full(len(thresholds), len(true.rows))
         names += [label] * len(thresholds)
@@ -181,12 +181,10 @@ def match_events(
     >>> [table["hit"].tolist() for table in match_events(true, found)]
     [[False, True], [True, False]]
     """
-    check_iou(iou)
     comparison = Comparison(y_true, y_pred, labels)
     true_hits = np.full(len(comparison.true), np.nan)  # stays NaN in rows that do not count
     predicted_hits = np.full(len(comparison.predicted), np.nan)
-    for _, true, predicted in comparison.by_label():
-        found, wanted = claim_by_iou(find_pairs(true, predicted, comparison.counted), iou)
+    for _, true, predicted, found, wanted in _match_by_label(comparison, iou):
         true_hits[true.rows] = np.isin(np.arange(len(true.rows)), wanted)
         predicted_hits[predicted.rows] = np.isin(np.arange(len(predicted.rows)), found)
 
@@ -197,12 +195,21 @@ def match_events(
     return outcome(comparison.true, true_hits), outcome(comparison.predicted, predicted_hits)
 
 
-def _count(comparison: Comparison, iou: float) -> pd.DataFrame:
+def _match_by_label(
+    comparison: Comparison, iou: float
+) -> Iterator[tuple[Hashable, Events, Events, Indices, Indices]]:
+    """Yield each label, its true and predicted events, the hits, and the events that they find."""
     check_iou(iou)
-    counts = []
-    for _, true, predicted in comparison.by_label():
-        hits, _ = claim_by_iou(find_pairs(true, predicted, comparison.counted), iou)
-        counts.append((len(true.rows), len(predicted.rows), len(hits)))
+    for label, true, predicted in comparison.by_label():
+        pairs = find_pairs(true, predicted, comparison.counted)
+        yield label, true, predicted, *claim_by_iou(pairs, iou)
+
+
+def _count(comparison: Comparison, iou: float) -> pd.DataFrame:
+    counts = [
+        (len(true.rows), len(predicted.rows), len(hits))
+        for _, true, predicted, hits, _ in _match_by_label(comparison, iou)
+    ]
     return pd.DataFrame(counts, index=comparison.labels, columns=COUNTS, dtype=int)
 
 
