@@ -1,23 +1,16 @@
 """Annotation files of any format as one table."""
 
-import math
 import os
 from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
 from .._files import user_path
-from ._errors import AnnotationError, check_option, quoted
+from ._checks import build_table, check_interval
 from ._folder import list_files
-from ._formats import SUFFIXES, read_file
-from ._interval import AnnotationFile, Interval, Options
-from ._labels import unify_labels
+from ._formats import SUFFIXES, check_options, read_file
+from ._interval import AnnotationFile, Options
 from ._source import MAX_BYTES, MAX_ROWS, Source
-from ._times import UNITS, check_frame_rate
-from ._typed_table import COLUMNS
-
-_LATEST = 1e8  # seconds, about three years; a larger number is a date
-_DIGITS = 6
 
 
 def read_annotations(
@@ -91,48 +84,19 @@ def read_annotations(
           video  start   end  label
     0  yard.mp4   75.5  80.0  fight
     """
-    table = read_located(
-        path,
-        format=format,
-        frame_rate=frame_rate,
-        unit=unit,
-        label=label,
-        columns=columns,
-        decimal=decimal,
-        sheet=sheet,
-        max_bytes=max_bytes,
-        max_rows=max_rows,
-    )
-    return table.reset_index(drop=True)
+    options = Options(format, frame_rate, unit, label, columns, decimal, sheet, max_bytes, max_rows)
+    return read_located(path, options).reset_index(drop=True)
 
 
-def read_located(
-    path: str | os.PathLike[str],
-    *,
-    format: str | None = None,
-    frame_rate: float | None = None,
-    unit: str | None = None,
-    label: str | None = None,
-    columns: Mapping[str, str] | None = None,
-    decimal: str | None = None,
-    sheet: str | None = None,
-    max_bytes: int = MAX_BYTES,
-    max_rows: int = MAX_ROWS,
-) -> pd.DataFrame:
+def read_located(path: str | os.PathLike[str], options: Options) -> pd.DataFrame:
     """Read as ``read_annotations`` does, with each row's file and place in it as the index."""
-    check_option("format", format, (None, *SUFFIXES))
-    check_option("unit", unit, (None, *UNITS))
-    check_option("decimal", decimal, (None, ".", ","))
-    for column in columns or {}:
-        check_option("each key of columns", column, COLUMNS)
-    options = Options(check_frame_rate(frame_rate), unit, label, columns or {}, decimal, sheet)
-
-    root = Source(user_path(path), max_bytes, max_rows)
+    options = check_options(options)
+    root = Source(user_path(path), options.max_bytes, options.max_rows)
     intervals, places = [], []
-    for file in _files(root, format, options):
-        for interval in read_file(file, format, in_folder=file.source is not root):
+    for file in _files(root, options):
+        for interval in read_file(file, in_folder=file.source is not root):
             places.append(file.source.place(interval.row))
-            labelled = interval if interval.label else interval._replace(label=label or "")
+            labelled = interval if interval.label else interval._replace(label=options.label or "")
             intervals.append(check_interval(labelled, places[-1]))
             root.check_rows(len(intervals) // 2)  # each event may follow a row for its video
     table = build_table(intervals, places)
@@ -140,62 +104,14 @@ def read_located(
     return table
 
 
-def _files(root: Source, format: str | None, options: Options) -> Iterator[AnnotationFile]:
+def _files(root: Source, options: Options) -> Iterator[AnnotationFile]:
     if not root.path.is_dir():
         yield AnnotationFile(root, root.path.stem, options)
         return
-    suffixes = set(SUFFIXES[format]) if format else set().union(*SUFFIXES.values())
+    suffixes = set(SUFFIXES[options.format]) if options.format else set().union(*SUFFIXES.values())
     paths = list_files(root.path, suffixes)
     if not paths:
         raise root.error(f"the folder holds no {', '.join(sorted(suffixes))} file.")
     for path in paths:
         video = path.relative_to(root.path).with_suffix("").as_posix()
         yield AnnotationFile(Source(path, root.max_bytes, root.max_rows), video, options)
-
-
-def check_interval(interval: Interval, place: str) -> Interval:
-    """Refuse an impossible interval, and round off the noise of unit conversions."""
-    if not interval.video:
-        raise AnnotationError(f"{place}: the video's name is empty. Give it in every row.")
-    if not interval.is_event and math.isnan(interval.end):
-        return interval
-    start, end = round(interval.start, _DIGITS) + 0.0, round(interval.end, _DIGITS)
-    if not interval.label:
-        cause = "the event has no label. Fill it in, or pass label= for all such rows"
-    elif math.isnan(start) or math.isnan(end):
-        cause = f"the event {quoted(interval.label)} has only one of its two times"
-    elif start < 0:
-        cause = f"the event starts ({start} s) before the video does"
-    elif end < start:
-        cause = f"the event ends ({end} s) before it starts ({start} s)"
-    elif end > _LATEST:
-        cause = f"the event ends at {end:g} s. Times must count from the start of the video"
-    elif interval.details.get("score") in (math.inf, -math.inf):
-        cause = "the score is infinite"
-    else:
-        return interval._replace(start=start, end=end)
-    raise AnnotationError(f"{place}: {cause}.")
-
-
-def build_table(intervals: list[Interval], places: list[str]) -> pd.DataFrame:
-    """Tabulate the events, and one row without times for each video that has none."""
-    listed = {interval.video for interval in intervals if interval.is_event}
-    kept, index = [], []
-    for interval, place in zip(intervals, places, strict=True):
-        if interval.is_event or interval.video not in listed:
-            listed.add(interval.video)
-            kept.append(interval)
-            index.append(place)
-    labels = unify_labels([one.label if one.is_event else "" for one in kept], index)
-    details = dict.fromkeys(name for interval in kept for name in interval.details)
-    table = pd.DataFrame(
-        {
-            "video": [interval.video for interval in kept],
-            "start": [interval.start for interval in kept],
-            "end": [interval.end for interval in kept],
-            "label": [label or None for label in labels],
-        }
-        | {name: [interval.details.get(name) for interval in kept] for name in details},
-        index=index,
-    )
-    return table.astype({"start": float, "end": float})

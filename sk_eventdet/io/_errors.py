@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from .._public import public
 
+_SHOWN = 10
+
 
 @public
 class AnnotationError(ValueError):
@@ -25,3 +27,9 @@ def quoted(value: object) -> str:
     """Show a value from a file in a message, cut short if it is long."""
     text = repr(value)
     return text if len(text) <= 120 else f"{text[:116]}...{text[-1]}"
+
+
+def first_few(items: Sequence[str], separator: str = ", ") -> str:
+    """List the start of what may be thousands of names or faults."""
+    rest = [f"and {len(items) - _SHOWN} more"] if len(items) > _SHOWN else []
+    return separator.join([*items[:_SHOWN], *rest])

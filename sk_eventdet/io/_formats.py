@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from . import _boris, _json, _line_formats
+from ._columns import COLUMNS, header_names
 from ._elan import LABEL_FROM_TIER, read_elan
-from ._interval import AnnotationFile, Interval
+from ._errors import check_option
+from ._interval import AnnotationFile, Interval, Options
 from ._table import find_table
-from ._typed_table import header_names, read_typed_table
+from ._times import UNITS, check_frame_rate
+from ._typed_table import read_typed_table
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 SUFFIXES = {
@@ -41,9 +45,19 @@ _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[{\]])')
 _XML_START = re.compile(rb"(\xef\xbb\xbf)?\s*<(\?xml|ANNOTATION_DOCUMENT)")
 
 
-def read_file(file: AnnotationFile, format: str | None, *, in_folder: bool) -> Iterator[Interval]:
+def check_options(options: Options) -> Options:
+    """Refuse an impossible choice, and make the frame rate exact."""
+    check_option("format", options.format, (None, *SUFFIXES))
+    check_option("unit", options.unit, (None, *UNITS))
+    check_option("decimal", options.decimal, (None, ".", ","))
+    for column in options.columns or {}:
+        check_option("each key of columns", column, COLUMNS)
+    return replace(options, frame_rate=check_frame_rate(options.frame_rate))
+
+
+def read_file(file: AnnotationFile, *, in_folder: bool) -> Iterator[Interval]:
     """Read one file in the given format, or in the one that its content shows."""
-    source, suffix = file.source, file.source.path.suffix.lower()
+    source, format, suffix = file.source, file.options.format, file.source.path.suffix.lower()
     if suffix in (".xls", ".ods", ".numbers"):
         raise source.error(f"{suffix} workbooks cannot be read. Save it as xlsx or CSV.")
     if source.is_workbook and format in (None, "table", "boris"):
@@ -92,7 +106,7 @@ def _recognise_json(file: AnnotationFile, document: Any) -> str:
 
 
 def _read_tabular(file: AnnotationFile, format: str | None) -> Iterator[Interval]:
-    chosen = file.options.columns
+    chosen = file.options.columns or {}
     opening = (*header_names("start", chosen), *_boris.TIME_HEADERS)
     closing = (*header_names("end", chosen), *header_names("duration", chosen))
     table = find_table(file.source, [opening, closing + _boris.KIND_HEADERS], file.options.sheet)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ._source import Source
+from ._source import MAX_BYTES, MAX_ROWS, Source
 
 DEFAULT_LABEL = "event"
 
@@ -14,12 +14,15 @@ DEFAULT_LABEL = "event"
 class Options:
     """The user's choices, as ``read_annotations`` documents them."""
 
-    frame_rate: float | None
-    unit: str | None
-    label: str | None
-    columns: Mapping[str, str]
-    decimal: str | None
-    sheet: str | None
+    format: str | None = None
+    frame_rate: float | None = None
+    unit: str | None = None
+    label: str | None = None
+    columns: Mapping[str, str] | None = None
+    decimal: str | None = None
+    sheet: str | None = None
+    max_bytes: int = MAX_BYTES
+    max_rows: int = MAX_ROWS
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,14 @@ import pandas as pd
 
 from .._files import user_path
 from ..streams import Clip
-from ._errors import check_option
+from ._columns import column_unit, find_columns, header_names
+from ._errors import first_few
+from ._formats import check_options
 from ._interval import AnnotationFile, Options
 from ._labels import unify_labels
 from ._source import Source
 from ._table import Table, find_table
-from ._times import TimeReader, check_frame_rate
-from ._typed_table import column_unit, find_columns, header_names
+from ._times import TimeReader
 
 # A path says more than a name, if a table has both.
 _PATH_HEADERS = ("path", "file path", "video path", *header_names("video", {}))
@@ -28,7 +29,6 @@ _HEADERS = {
     "mask": ("mask",),
 }
 _TIME_COLUMNS = ("start", "end", "duration")
-_MISSING_FILES_SHOWN = 10
 
 
 def read_manifest(
@@ -38,7 +38,7 @@ def read_manifest(
 
     The index holds the row numbers that an editor shows.
     """
-    check_option("decimal", decimal, (None, ".", ","))
+    options = check_options(Options(frame_rate=frame_rate, decimal=decimal))
     source = Source(user_path(path))
     table = find_table(source, [_HEADERS["path"], _HEADERS["label"]])
     if table is None:
@@ -53,12 +53,11 @@ def read_manifest(
         if len(rows := cells.index[cells[column] == ""]):
             raise source.error(f"the {column} is empty.", int(rows[0]))
 
-    options = Options(check_frame_rate(frame_rate), None, None, {}, decimal, None)
     spans = _read_spans(AnnotationFile(source, "", options), table)
     labels = unify_labels(cells["label"].tolist(), list(map(source.place, table.numbers)))
     files = _find_files(cells["path"], source)
     clips = [
-        _make_clip(files[row], spans[row], own, row, source)
+        _make_clip(files[own["path"]], spans[row], own, row, source)
         for row, own in cells.to_dict("index").items()
     ]
 
@@ -89,18 +88,14 @@ def _read_spans(file: AnnotationFile, table: Table) -> dict[int, dict[str, float
     return spans
 
 
-def _find_files(cells: pd.Series, source: Source) -> dict[int, Path]:
-    """Return each row's file, or name the missing ones together."""
-    files = {
-        # Unlike Path's, these functions accept any text. Windows writes backslashes.
-        row: source.path.parent / user_path(cell.replace("\\", "/"))
-        for row, cell in cells.items()
-    }
-    if missing := [row for row, file in files.items() if not os.path.isfile(file)]:  # noqa: PTH113
-        shown = ", ".join(f"{cells[row]!r} (row {row})" for row in missing[:_MISSING_FILES_SHOWN])
+def _find_files(cells: pd.Series, source: Source) -> dict[str, Path]:
+    """Return the file that each cell names, or name the missing ones together."""
+    # Unlike Path's, these functions accept any text. Windows writes backslashes.
+    files = {cell: source.path.parent / user_path(cell.replace("\\", "/")) for cell in set(cells)}
+    absent = {cell for cell, file in files.items() if not os.path.isfile(file)}  # noqa: PTH113
+    if missing := [f"{cell!r} (row {row})" for row, cell in cells.items() if cell in absent]:
         raise source.error(
-            f"{len(missing)} of {len(files)} files are not there: {shown}"
-            f"{' and more' * (len(missing) > _MISSING_FILES_SHOWN)}. "
+            f"{len(missing)} of {len(cells)} files are not there: {first_few(missing)}. "
             f"Paths are relative to {source.path.absolute().parent}."
         )
     return files

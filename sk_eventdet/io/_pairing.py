@@ -1,10 +1,7 @@
 """Pairing annotations with the videos that they describe."""
 
-import difflib
-import math
 import os
-import unicodedata
-from collections import defaultdict
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +12,14 @@ from numpy.typing import NDArray
 from .._files import user_path
 from ..media import MediaError, check_videos
 from ..metrics import IGNORED, RESERVED_LABELS, UNSCORED
-from ._annotations import build_table, check_interval, read_located
-from ._errors import AnnotationError, check_option, quoted
-from ._folder import MEDIA_SUFFIXES, list_videos
-from ._interval import Interval
+from ._annotations import read_located
+from ._checks import check_table
+from ._errors import AnnotationError, check_option, first_few
+from ._folder import list_videos
+from ._interval import Options
+from ._video_names import match_names
 
 _OVERRUN = 1.0  # seconds; people round the end of a video up
-_SHOWN = 10
 
 
 def load_annotated_videos(
@@ -58,120 +56,44 @@ def load_annotated_videos(
     Raises
     ------
     AnnotationError
-        If a video is missing or unlisted, a time lies past its video's end, or there is no
-        event at all.
+        If a video is missing or unlisted, or a time lies past its video's end.
     MediaError
         If videos cannot be read. All of them are named.
+
+    Warns
+    -----
+    UserWarning
+        If there is no event at all. Such videos can measure false alarms, but not train alone.
     """
     check_option("unlisted", unlisted, ("error", "negative", "skip"))
     if isinstance(annotations, pd.DataFrame):
         if options:
             raise TypeError(f"{', '.join(options)} can only be given with a file, not a table.")
-        table, name = _check_table(annotations), "annotations"
+        table, name = check_table(annotations), "annotations"
     else:
-        table, name = read_located(annotations, **options), os.fspath(annotations)
+        table, name = read_located(annotations, Options(**options)), os.fspath(annotations)
     table["label"] = table["label"].replace(UNSCORED, IGNORED)
-    if not (table["start"].notna() & ~table["label"].isin(RESERVED_LABELS)).any():
-        raise AnnotationError(f"{name}: there is no event, so every video would be a negative.")
 
     videos = list_videos(folder)
-    numbers = table.pop("video").pipe(_match_names, videos, user_path(folder))
+    numbers = match_names(table.pop("video"), videos, user_path(folder))
     tables = dict(iter(table.groupby(numbers.to_numpy())))
     others = [str(video) for number, video in enumerate(videos) if number not in tables]
     if others and unlisted == "error":
         raise AnnotationError(
-            f"{name}: {len(others)} of {len(videos)} videos have no row: {_some(others)}. Pass "
+            f"{name}: {len(others)} of {len(videos)} videos have no row: {first_few(others)}. Pass "
             "unlisted='negative' if they hold no event, or unlisted='skip' to leave them out."
         )
 
     kept = sorted(tables) if unlisted == "skip" else range(len(videos))
+    if not kept:
+        raise AnnotationError(f"{name}: no row names a video in {folder}.")
     X = np.array([videos[number] for number in kept], dtype=object)
     y = np.empty(len(X), dtype=object)
     for row, (number, duration) in enumerate(zip(kept, _durations(X), strict=True)):
         y[row] = _fit_to_video(tables.get(number, table[:0]), X[row], duration)
+    if (table["start"].isna() | table["label"].isin(RESERVED_LABELS)).all():
+        warnings.warn(f"{name}: there is no event, so every video is a negative.", stacklevel=2)
     return X, y
-
-
-def _some(names: list[str], separator: str = ", ") -> str:
-    rest = [f"and {len(names) - _SHOWN} more"] if len(names) > _SHOWN else []
-    return separator.join(names[:_SHOWN] + rest)
-
-
-def _check_table(table: pd.DataFrame) -> pd.DataFrame:
-    """Put a caller's own table through the checks that a file gets."""
-    main = ["video", "start", "end", "label"]
-    if missing := [column for column in main if column not in table]:
-        raise AnnotationError(f"annotations: the table lacks the columns {missing}.")
-    intervals, places = [], [f"annotations, row {index}" for index in table.index]
-    for place, record in zip(places, table.to_dict("records"), strict=True):
-        video, start, end, label = (None if pd.isna(v) else v for v in map(record.pop, main))
-        try:
-            start, end = (math.nan if time is None else float(time) for time in (start, end))
-        except (TypeError, ValueError):
-            raise AnnotationError(
-                f"{place}: expected seconds, but found {quoted(start)} and {quoted(end)}."
-            ) from None
-        video, label = ("" if text is None else str(text).strip() for text in (video, label))
-        if label and math.isnan(start) and math.isnan(end):
-            raise AnnotationError(f"{place}: the event {quoted(label)} has no times.")
-        intervals.append(check_interval(Interval(None, video, start, end, label, record), place))
-    return build_table(intervals, places)
-
-
-def _split_name(name: str) -> tuple[tuple[str, ...], str]:
-    """Return a name's folders and stem, and its media extension, all in one letter case."""
-    plain = unicodedata.normalize("NFKC", name).casefold().replace("\\", "/")
-    stem, dot, extension = plain.rpartition(".")
-    if dot + extension not in MEDIA_SUFFIXES:
-        stem, extension = plain, ""
-    parts = tuple(part for part in stem.split("/") if part not in ("", ".", ".."))
-    return parts or ("",), extension
-
-
-def _shared_tail(first: tuple[str, ...], second: tuple[str, ...]) -> int:
-    """Return the length of the shorter path if the longer ends with it, and else 0."""
-    length = min(len(first), len(second))
-    return length if first[-length:] == second[-length:] else 0
-
-
-def _match_names(names: pd.Series, videos: list[Path], folder: Path) -> pd.Series:
-    """Replace each name by the position in ``videos`` of the one file that it fits."""
-    relative = [video.relative_to(folder).as_posix() for video in videos]
-    files = [_split_name(name) for name in relative]
-    by_stem = defaultdict(list)
-    for number, (parts, _) in enumerate(files):
-        by_stem[parts[-1]].append(number)
-
-    matches: dict[str, int] = {}
-    claims: dict[int, str] = {}
-    faults: list[str] = []
-    for place, name in names.drop_duplicates().items():
-        parts, extension = _split_name(name)
-        fits = {
-            number: (relative[number] == name, tail, len(files[number][0]) == tail, same_type)
-            for number in by_stem[parts[-1]]
-            for same_type in [files[number][1] == extension]
-            if (tail := _shared_tail(parts, files[number][0]))
-        }
-        closest = max(fits.values(), default=None)
-        best = [number for number, fit in fits.items() if fit == closest]
-        if not best:
-            close = difflib.get_close_matches(name[-200:], relative, 1) if not faults else []
-            hint = f" Is it {close[0]!r}?" if close else ""
-            faults.append(f"{place}: there is no video {quoted(name)} in {folder}.{hint}")
-        elif len(best) > 1:
-            options = _some([relative[number] for number in best])
-            faults.append(f"{place}: {quoted(name)} could be any of {options}. Give its path.")
-        elif not _shared_tail(parts, _split_name(other := claims.setdefault(best[0], name))[0]):
-            faults.append(
-                f"{place}: {quoted(name)} and {quoted(other)} both fit only {relative[best[0]]}. "
-                "If they are one video, give them one name."
-            )
-        else:
-            matches[name] = best[0]
-    if faults:
-        raise AnnotationError(_some(faults, "\n"))
-    return names.map(matches)
 
 
 def _durations(videos: NDArray[np.object_]) -> list[float]:

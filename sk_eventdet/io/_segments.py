@@ -74,7 +74,7 @@ def write_segments(
     fight (0.90)
     """
     path = user_path(path)
-    format = choose_format(path, format)
+    format = _choose_format(path, format)
     frame_rate = check_frame_rate(frame_rate)
     table = _check_segments(segments, video)
     parts = _split_by_video(table, path, _SUFFIXES[format]) if path.is_dir() else {path: table}
@@ -86,7 +86,7 @@ def write_segments(
             draft.write_bytes(text.encode(encoding, errors="backslashreplace"))
 
 
-def choose_format(path: Path, format: str | None) -> str:
+def _choose_format(path: Path, format: str | None) -> str:
     """Return the export format, which is the one given or else the one of the extension."""
     if format is not None:
         check_option("format", format, tuple(_SUFFIXES))

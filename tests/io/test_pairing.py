@@ -73,13 +73,47 @@ def test_unlisted_videos_are_negatives_only_on_request(folder, labels):
         (["a/yard,1,2,x", "b/yard,1,2,x"], "row 3: .* both fit only Yard.MP4"),
         (["yard,1,2,x", "yard,9,12,x"], r"row 3: .* past the end of Yard.MP4 \(10.000 s\)"),
         (["yard,10.2,10.4,x"], "row 2: .* past the end"),
-        ([], "there is no event"),
-        (["yard,,,", "v1.2,0,5,reviewed"], "there is no event"),
     ],
 )
 def test_faults_name_the_file_and_row(folder, labels, rows, message):
     with pytest.raises(AnnotationError, match=f"labels.csv.*{message}"):
         load_annotated_videos(folder, labels(*rows), unlisted="negative")
+
+
+@pytest.mark.parametrize(
+    ("rows", "unlisted", "sizes"),
+    [
+        ([f"{name},,," for name in NAMES], "error", [0, 0, 0, 0]),
+        ([], "negative", [0, 0, 0, 0]),
+        (["yard,,,", "v1.2,0,5,reviewed"], "skip", [0, 1]),
+    ],
+)
+def test_footage_declared_free_of_events_loads_with_a_warning(
+    folder, labels, rows, unlisted, sizes
+):
+    with pytest.warns(UserWarning, match="labels.csv: there is no event"):
+        _, y = load_annotated_videos(folder, labels(*rows), unlisted=unlisted)
+    assert [len(table) for table in y] == sizes
+
+
+@pytest.mark.parametrize(
+    ("unlisted", "message"), [("error", "4 of 4 videos have no row"), ("skip", "no row names a")]
+)
+def test_a_table_without_rows_declares_nothing(folder, labels, unlisted, message):
+    with pytest.raises(AnnotationError, match=message):
+        load_annotated_videos(folder, labels(), unlisted=unlisted)
+
+
+def test_the_closest_of_several_namesakes_is_taken(folder, labels, tmp_path):
+    names = ["a/b/cam.mp4", "b/cam.mp4", "cam.mov", "cam.mp4", "c/d/cam.mp4"]
+    for name in names:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(folder / NAMES[0], tmp_path / name)
+    typed = ["/old/a/b/cam", "B/cam", "CAM.MOV", "e/cam.mp4", "d/cam"]
+    path = labels(*(f"{name},{start},9,x" for start, name in enumerate(typed)))
+    X, y = load_annotated_videos(tmp_path, path)
+    starts = {video: table["start"].item() for video, table in zip(X, y, strict=True)}
+    assert starts == {tmp_path / name: start for start, name in enumerate(names)}
 
 
 def test_a_table_is_checked_like_a_file(folder):
