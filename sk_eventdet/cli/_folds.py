@@ -1,6 +1,7 @@
 """Cross-validation folds that keep related footage together, and an account of them."""
 
 import warnings
+from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -83,17 +84,25 @@ def n_groups_with_events(groups: Numbers, tables: NDArray[Any]) -> int:
 def split_in_time(
     films: NDArray[Any], tables: NDArray[Any], n_parts: int
 ) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Cut films between events into stretches, each a group, whose tables ignore all other time."""
+    """Cut films between events into stretches, each a group, whose tables ignore all other time.
+
+    Copies of a film are cut at the same times, and share their groups.
+    """
+    spans = defaultdict(list)
+    for film, table in zip(films, tables, strict=True):
+        spans[film.digest()].append(events_of(table)[["start", "end"]].to_numpy(float))
+    groups: dict[tuple[str, float], int] = {}
     clips: list[Clip] = []
     parts = []
     for film, table, end in zip(films, tables, check_videos(films)["duration"], strict=True):
-        busy = merge_intervals(events_of(table)[["start", "end"]].to_numpy(float))
+        busy = merge_intervals(np.vstack(spans[film.digest()]))
         gaps = (busy[:-1, 1] + busy[1:, 0]) / 2
         after = np.unique(np.arange(1, n_parts) * len(busy) // n_parts)
         for first, last in pairwise([0.0, *gaps[after[after > 0] - 1], end]):
             outside = pd.DataFrame({"start": [0, last], "end": [first, end], "label": IGNORED})
             is_kept = table["label"].isin(RESERVED_LABELS) | table["start"].between(first, last)
-            clips.append(film.during(first, last).in_group(len(clips)))
+            group = groups.setdefault((film.digest(), first), len(groups))
+            clips.append(film.during(first, last).in_group(group))
             parts.append(
                 pd.concat([table[is_kept], outside.query("start < end")], ignore_index=True)
             )
