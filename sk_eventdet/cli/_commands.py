@@ -8,7 +8,8 @@ from typer import Argument, BadParameter, Exit, Option, Typer
 
 from . import _options as options
 from ._console import FAILED, say
-from ._options import CacheAction, ShotMethod, System, choose_background, describe_source
+from ._options import CacheAction, ShotMethod, System, choose_background
+from ._source import Source, describe_source, with_source
 
 app = Typer(
     add_completion=False,
@@ -48,8 +49,9 @@ def overview(
 
 
 @app.command()
+@with_source
 def train(
-    data: options.Data,
+    source: Source,
     output: Annotated[
         Path, options.file_option("--output", "-o", help="The .skops model file to write.")
     ],
@@ -76,35 +78,13 @@ def train(
         float | None, Option(min=0, help="With --annotations, set the threshold to keep to this.")
     ] = None,
     jobs: options.Jobs = None,
-    annotations: options.Annotations = None,
-    unlisted: options.Unlisted = None,
-    format: options.AnnotationFormat = None,
-    column: options.Column = None,
-    unit: options.Unit = None,
-    frame_rate: options.FrameRate = None,
-    label: options.Label = None,
-    decimal: options.Decimal = None,
-    sheet: options.Sheet = None,
 ) -> None:
     """Learn from labelled clips or annotated videos, and say how well."""
-    source = describe_source(
-        data,
-        annotations,
-        group_by_folder,
-        column,
-        unlisted=unlisted,
-        format=format,
-        unit=unit,
-        frame_rate=frame_rate,
-        label=label,
-        decimal=decimal,
-        sheet=sheet,
-    )
     if folds == 1:
         raise BadParameter("--folds must be 0, or 2 or more.")
-    if annotations and (background or no_background):
+    if source.annotations and (background or no_background):
         raise BadParameter("With --annotations, the background is the time between the events.")
-    if not annotations and (min_precision, max_false_alarms_per_hour) != (None, None):
+    if not source.annotations and (min_precision, max_false_alarms_per_hour) != (None, None):
         raise BadParameter("Limits on precision and false alarms apply only with --annotations.")
     settings = {
         "background": choose_background(background, no_background),
@@ -114,7 +94,7 @@ def train(
     from ._train import train_and_save
 
     with _cores(jobs):
-        train_and_save(source, output, system, folds, settings)
+        train_and_save(source, output, system, folds, group_by_folder, settings)
 
 
 @app.command()
@@ -143,42 +123,22 @@ def detect(
 
 
 @app.command()
+@with_source
 def evaluate(
     model: options.Model,
-    data: options.Data,
+    source: Source,
     threshold: options.Threshold = None,
     iou: options.Iou = 0.5,
     report: options.Report = None,
     jobs: options.Jobs = None,
-    annotations: options.Annotations = None,
-    unlisted: options.Unlisted = None,
-    format: options.AnnotationFormat = None,
-    column: options.Column = None,
-    unit: options.Unit = None,
-    frame_rate: options.FrameRate = None,
-    label: options.Label = None,
-    decimal: options.Decimal = None,
-    sheet: options.Sheet = None,
 ) -> None:
     """Score a model on clips or annotated videos that it has not seen."""
-    source = describe_source(
-        data,
-        annotations,
-        column=column,
-        unlisted=unlisted,
-        format=format,
-        unit=unit,
-        frame_rate=frame_rate,
-        label=label,
-        decimal=decimal,
-        sheet=sheet,
-    )
-    if not annotations and (threshold, iou) != (None, 0.5):
+    if not source.annotations and (threshold, iou) != (None, 0.5):
         raise BadParameter("--threshold and --iou apply only with --annotations.")
     from ._evaluate import evaluate_on_clips, evaluate_on_films
 
     with _cores(jobs):
-        if annotations:
+        if source.annotations:
             evaluate_on_films(model, source, threshold, iou, report)
         else:
             evaluate_on_clips(model, source, report)

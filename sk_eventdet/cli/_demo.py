@@ -10,8 +10,9 @@ from ..models import make_event_detector
 from ..streams import make_clips
 from ._console import count, note, say, say_table
 from ._inputs import load_labelled
-from ._options import DEFAULT_FOLDS, Source
+from ._options import DEFAULT_FOLDS
 from ._scratch import scratch_folder
+from ._source import Source
 from ._train import train_on_clips
 
 CLIPS_PER_LABEL = 10

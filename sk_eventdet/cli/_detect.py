@@ -11,8 +11,9 @@ from .. import plot
 from ..media import cut_clip
 from ..metrics import UNSCORED
 from ..streams import run_jobs
-from ._console import count, note, say
-from ._inputs import Batch, load_detector
+from ._batch import Batch
+from ._console import count, note
+from ._inputs import load_detector
 from ._outputs import REPORT_SUFFIXES, Claims, TableOutput
 
 MAX_NAME_BYTES = 100  # Two such parts and a time fit in any file system's 255.
@@ -43,11 +44,7 @@ def detect_events(
         return False
     found = detector.find_events(list(timelines.values()), threshold)
     events = {video: each.round({"score": 4}) for video, each in zip(timelines, found, strict=True)}
-    table.write(events)
-    if output is not None:
-        for video, each in events.items():
-            say(f"{video}: {_summary(each)}")
-        note(f"Wrote {output}.")
+    table.write(events, _summary)
     if report is not None:
         films, scores = list(timelines), list(timelines.values())
         plot.write_report(report, detector, films, scores, threshold=threshold)

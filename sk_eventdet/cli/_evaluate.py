@@ -2,8 +2,10 @@
 
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import plot
 from ..media import check_videos
@@ -11,9 +13,9 @@ from ..models import SegmentDetector
 from ._console import count, note
 from ._folds import events_of
 from ._inputs import Labelled, load_detector, load_labelled
-from ._options import Source
 from ._outputs import REPORT_SUFFIXES, Claims
 from ._scores import say_clip_scores, say_event_scores
+from ._source import Source
 
 
 def evaluate_on_clips(model: Path, source: Source, report: Path | None) -> None:
@@ -23,15 +25,18 @@ def evaluate_on_clips(model: Path, source: Source, report: Path | None) -> None:
     classes = np.asarray(classifier.classes_).tolist()
     if [classes[index] for index in detector.event_classes_] != detector.labels_:
         raise ValueError(f"{model} learned from annotated videos. Score it with --annotations.")
+    if detector.multilabel_:
+        raise ValueError(f"{model} gives a clip several labels. Score it with --annotations.")
     by_name = {str(label): label for label in classes}
     if unknown := sorted(set(data.targets.tolist()) - set(by_name)):
         raise ValueError(f"The clips have the labels {unknown}, but {model} knows {classes}.")
 
     note(f"Scoring {count(len(data.clips), 'clip')}.")
-    say_clip_scores(data.targets, np.asarray(classifier.predict(data.clips)).astype(str))
+    scores = _score_clips(classifier, data.clips)
+    chosen = scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(np.intp)
+    say_clip_scores(data.targets, np.array(list(by_name))[chosen])
     if report is not None:
         labels = np.array([by_name[name] for name in data.targets])
-        scores = classifier.decision_function(data.clips)
         background = detector.background
         plot.write_clip_report(
             report, classifier, data.clips, labels, scores, background=background
@@ -59,11 +64,20 @@ def evaluate_on_films(
     note(f"Searching {count(len(data.clips), 'video')}.")
     timelines = detector.score_timeline(data.clips)
     found, ranked = (list(detector.find_events(timelines, least)) for least in (threshold, 0))
-    say_event_scores(truth, found, ranked, check_videos(data.clips)["duration"].tolist(), iou)
+    durations = check_videos(data.clips)["duration"].tolist()
+    say_event_scores(truth, found, ranked, durations, iou, detector.labels_)
     if report is not None:
         detector.set_params(iou=iou)
         plot.write_report(report, detector, data.clips, timelines, truth=truth, threshold=threshold)
         note(f"Wrote {report}.")
+
+
+def _score_clips(classifier: Any, clips: NDArray[Any]) -> NDArray[np.float64]:
+    """Return scores laid out as ``decision_function``'s, from probabilities if it has none."""
+    if hasattr(classifier, "decision_function"):
+        return np.asarray(classifier.decision_function(clips))
+    chances = np.asarray(classifier.predict_proba(clips))
+    return chances[:, 1] - chances[:, 0] if chances.shape[1] == 2 else chances
 
 
 def _prepare(

@@ -1,23 +1,20 @@
-"""Reading the models, videos and labels that a command is given."""
+"""Reading the model and the labelled videos that a command is given."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from numpy.typing import NDArray
 from sklearn.frozen import FrozenEstimator
 
-from .._files import user_path
 from ..datasets import load_clip_folder, load_manifest
-from ..io import list_videos, load_annotated_videos, load_model
+from ..io import load_annotated_videos, load_model
 from ..media import AudioDecoder, MediaError, VideoDecoder, check_videos
 from ..models import SegmentDetector
 from ..shots import ShotSegmenter
 from ..streams import make_clips
-from ._console import count, show_error
-from ._options import Source
+from ._console import count
+from ._source import Source
 
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 
@@ -31,9 +28,9 @@ class Labelled:
     files: list[Path]
 
 
-def load_labelled(source: Source) -> Labelled:
+def load_labelled(source: Source, group_by_folder: bool = False) -> Labelled:
     """Read clips or annotated videos, and refuse them if any file is unusable."""
-    data, reading = source.data, dict[str, Any](source.reading)
+    data, reading = source.data, source.reading
     targets: NDArray[Any]
     if source.annotations is not None:
         videos, targets = load_annotated_videos(data, source.annotations, **reading)
@@ -48,7 +45,7 @@ def load_labelled(source: Source) -> Labelled:
     if problems := check_videos(clips).query("not ok")["problem"].unique().tolist():
         heading = f"{len(problems)} of {count(len(clips), 'video')} cannot be used."
         raise MediaError("\n  ".join([*problems, f"{heading} Repair or remove them."]))
-    if source.group_by_folder:
+    if group_by_folder:
         clips = make_clips(clips, groups=[clip.source.parent.name for clip in clips])
     files = [data, source.annotations or data, *(clip.source for clip in clips)]
     return Labelled(clips, targets, files)
@@ -91,49 +88,3 @@ def _all_steps(model: Any) -> list[Any]:
     steps = [model, *model.get_params().values()]
     frozen = (step.estimator for step in steps if isinstance(step, FrozenEstimator))
     return steps + [step for inner in frozen for step in _all_steps(inner)]
-
-
-class Batch:
-    """Videos to work through, past those that cannot be read. Each of those is named once.
-
-    ``usable`` is the table of ``check_videos`` for the others, indexed by name.
-    """
-
-    def __init__(self, paths: Sequence[Path]) -> None:
-        self.is_complete = True
-        found = [video for path in paths for video in self._list(user_path(path))]
-        self.files = list(dict.fromkeys(found))
-        table = check_videos(self.files)
-        for problem in table.loc[~table["ok"].astype(bool), "problem"]:
-            self.fail(problem)
-        self.usable = table[table["ok"].astype(bool)].set_index("video")
-
-    def fail(self, error: Exception | str) -> None:
-        """Name a fault, and remember it for the exit code."""
-        self.is_complete = False
-        show_error(error)
-
-    def map(self, work: Callable[[list[str]], Any]) -> dict[str, pd.DataFrame]:
-        """Return each video's table, from work that takes many at once to keep all cores busy."""
-        return self._map(work, self.usable.index.tolist())
-
-    def _map(self, work: Callable[[list[str]], Any], videos: list[str]) -> dict[str, pd.DataFrame]:
-        try:
-            return dict(zip(videos, work(videos), strict=True))
-        except (ValueError, OSError) as error:
-            if len(videos) == 1:
-                self.fail(error)
-                return {}
-        # Halving finds the culprit. What was already done comes back from the cache.
-        half = len(videos) // 2
-        return self._map(work, videos[:half]) | self._map(work, videos[half:])
-
-    def _list(self, path: Path) -> list[Path]:
-        try:
-            videos = list_videos(path) if path.is_dir() else [path]
-        except OSError as error:
-            self.fail(error)
-            return []
-        if not videos:
-            self.fail(f"{path} holds no video or sound files.")
-        return videos

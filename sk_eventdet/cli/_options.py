@@ -1,6 +1,5 @@
 """The options that several commands share. Nothing here is slow to import."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -33,34 +32,6 @@ class CacheAction(StrEnum):
     CLEAR = "clear"
 
 
-@dataclass(frozen=True)
-class Source:
-    """Where labelled videos are, and the parameters for reading their annotations."""
-
-    data: Path
-    annotations: Path | None
-    group_by_folder: bool
-    reading: dict[str, object]
-
-
-def describe_source(
-    data: Path,
-    annotations: Path | None = None,
-    group_by_folder: bool = False,
-    column: list[str] | None = None,
-    **reading: object,
-) -> Source:
-    """Gather the options that were given."""
-    if column:
-        if wrong := [pair for pair in column if "=" not in pair]:
-            raise BadParameter(f"--column takes NAME=HEADER, as in start=Anfang, got {wrong[0]!r}.")
-        reading["columns"] = dict(pair.split("=", 1) for pair in column)
-    given = {name: value for name, value in reading.items() if value is not None}
-    if annotations is None and (idle := given.keys() - {"frame_rate", "decimal"}):
-        raise BadParameter(f"--{min(idle).removesuffix('s')} applies only with --annotations.")
-    return Source(data, annotations, group_by_folder, given)
-
-
 def choose_background(names: list[str] | None, none: bool = False) -> list[str] | str | None:
     """Return the library's ``background`` parameter."""
     if names and none:
@@ -79,15 +50,6 @@ def _share(value: float | None) -> float | None:
     return value
 
 
-Data = Annotated[
-    Path,
-    Argument(
-        callback=user_path,
-        metavar="DATA",
-        help="A folder with a subfolder of clips per label; a manifest with the columns path and "
-        "label, and optionally group and region; or, with --annotations, a folder of videos.",
-    ),
-]
 Model = Annotated[
     Path, Argument(callback=user_path, metavar="MODEL", help="A model file, as train writes it.")
 ]
@@ -127,28 +89,3 @@ Background = Annotated[
         "normal, other, or nofight beside fight are recognised without it.",
     ),
 ]
-
-Annotations = Annotated[
-    Path | None,
-    file_option(help="A file or folder of annotations, which say when the events happen."),
-]
-Unlisted = Annotated[
-    str | None,
-    Option(help="What a video without annotations is: error (the default), negative or skip."),
-]
-AnnotationFormat = Annotated[
-    str | None, Option("--format", help="The annotations' format, if it is not recognised.")
-]
-Column = Annotated[
-    list[str] | None,
-    Option(metavar="NAME=HEADER", help="A column that is not recognised, as in start=Anfang."),
-]
-Unit = Annotated[
-    str | None, Option(help="The unit of plain numbers: seconds, milliseconds, minutes or frames.")
-]
-FrameRate = Annotated[
-    float | None, Option(help="Frames a second, for times that are frame numbers or timecodes.")
-]
-Label = Annotated[str | None, Option(help="The label of annotated events that have none.")]
-Decimal = Annotated[str | None, Option(help="The decimal mark, if 1,250 leaves it in doubt.")]
-Sheet = Annotated[str | None, Option(help="The sheet of a workbook, if several hold annotations.")]

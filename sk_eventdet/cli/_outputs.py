@@ -1,13 +1,13 @@
 """Outputs: refusing a bad one before the slow work, and writing tables."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from ..io import write_segments
-from ._console import say_file
+from ._console import note, say, say_file
 from ._scratch import scratch_folder
 
 REPORT_SUFFIXES = (".html", ".htm")
@@ -73,12 +73,17 @@ class TableOutput:
             if self._path is not None and self._is_folder:
                 claims.file(self._path / name)
 
-    def write(self, tables: Mapping[str, pd.DataFrame]) -> None:
-        """Write each video's intervals."""
-        if self._path is not None:
-            self._write(tables, self._path)
-        else:
+    def write(
+        self, tables: Mapping[str, pd.DataFrame], summarise: Callable[[pd.DataFrame], str]
+    ) -> None:
+        """Write each video's intervals. If they go to files, stdout gets a summary of each."""
+        if self._path is None:
             say_file(b"".join(self._render(tables).values()))
+            return
+        self._write(tables, self._path)
+        for video, table in tables.items():
+            say(f"{video}: {summarise(table)}")
+        note(f"Wrote {self._path}.")
 
     def _render(self, tables: Mapping[str, pd.DataFrame]) -> dict[str, bytes]:
         """Return the name and the content of each file that would be written."""

@@ -11,6 +11,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NoReturn
 
+from typer import TyperException
+
 from ._commands import app
 from ._console import FAILED, MISUSED, plain_warnings, show_error
 from ._scratch import discard_unfinished
@@ -49,10 +51,7 @@ def run(arguments: Sequence[str]) -> int:
             return FAILED
         except SystemExit:  # Typer's answer to a closed pipe, while it prints the help.
             return FAILED
-        except Exception as error:
-            # Typer's usage errors have no base class that all of its versions export.
-            if not hasattr(error, "format_message"):
-                raise
+        except TyperException as error:
             sentence = re.sub(r"(?<![.?])\Z", ".", error.format_message())
             show_error(f"{sentence} See --help.")
             return MISUSED

@@ -35,17 +35,21 @@ def say_event_scores(
     ranked: Sequence[pd.DataFrame],
     durations: Sequence[float],
     iou: float,
+    labels: Sequence[Any] = (),
 ) -> None:
-    """Print each label's scores: average precision from ``ranked``, the rest from ``found``."""
+    """Print each label's scores: average precision from ``ranked``, the rest from ``found``.
+
+    Each of ``labels`` gets a row even if it was neither there nor found.
+    """
     true, predicted = metrics.match_events(truth, found, iou=iou)
     rows = []
-    for label in sorted({*true["label"], *predicted["label"]}, key=str):
+    for label in sorted({*labels, *true["label"], *predicted["label"]}, key=str):
         own: dict[str, Any] = {"iou": iou, "labels": [label]}
         n_true, n_found = ((table["label"] == label).sum() for table in (true, predicted))
         rates = [
             metrics.event_precision(truth, found, **own) if n_found else None,
             metrics.event_recall(truth, found, **own) if n_true else None,
-            metrics.event_f1(truth, found, **own),
+            metrics.event_f1(truth, found, **own) if n_true or n_found else None,
             metrics.temporal_map(truth, ranked, **own) if n_true else None,
         ]
         alarms = metrics.false_alarms_per_hour(truth, found, durations=durations, **own)

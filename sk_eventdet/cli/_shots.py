@@ -9,8 +9,8 @@ import pandas as pd
 
 from ..shots import HistogramShotSegmenter, ShotSegmenter, SpaceTimeShotSegmenter, detect_shots
 from ..streams import run_jobs
-from ._console import count, note, say
-from ._inputs import Batch
+from ._batch import Batch
+from ._console import count
 from ._options import ShotMethod
 from ._outputs import Claims, TableOutput
 
@@ -32,11 +32,7 @@ def list_shots(
     find = partial(_numbered_shots, SEGMENTERS[method]())
     if not (shots := batch.map(lambda names: list(run_jobs(find, names, None, "Shots")))):
         return False
-    table.write(shots)
-    if output is not None:
-        for video, each in shots.items():
-            say(f"{video}: {count(len(each), 'shot')}")
-        note(f"Wrote {output}.")
+    table.write(shots, lambda each: count(len(each), "shot"))
     return batch.is_complete
 
 

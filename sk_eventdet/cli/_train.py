@@ -34,9 +34,10 @@ from ._folds import (
     split_in_time,
 )
 from ._inputs import Labelled, load_labelled
-from ._options import Source, System
+from ._options import System
 from ._outputs import Claims
 from ._scores import say_clip_scores, say_event_scores
+from ._source import Source
 
 NO_GROUPS = (
     "No groups were given, so videos from one camera or scene can fall on both sides of a fold, "
@@ -45,10 +46,15 @@ NO_GROUPS = (
 
 
 def train_and_save(
-    source: Source, output: Path, system: System, n_folds: int, settings: dict[str, Any]
+    source: Source,
+    output: Path,
+    system: System,
+    n_folds: int,
+    group_by_folder: bool,
+    settings: dict[str, Any],
 ) -> None:
     """Cross-validate a detector with these parameters, fit it to all of the data, and save it."""
-    data = load_labelled(source)
+    data = load_labelled(source, group_by_folder)
     output = Claims(data.files).file(output, [".skops"])
     train = train_on_films if source.annotations else train_on_clips
     save_model(train(make_detector(system, **settings), data, n_folds), output)
@@ -101,6 +107,8 @@ def train_on_clips(detector: SegmentDetector, data: Labelled, n_folds: int) -> S
 def train_on_films(detector: SegmentDetector, data: Labelled, n_folds: int) -> SegmentDetector:
     """Print what annotated films hold and how well they are learned, and return a fitted copy."""
     sizes = Counter(label for table in data.targets for label in events_of(table)["label"])
+    if not sizes:
+        raise ValueError("The annotations hold no event to learn from. Add videos that have some.")
     listed = ", ".join(f"{size} {name}" for name, size in sorted(sizes.items()))
     say(f"{count(len(data.clips), 'video')}, with {count(sizes.total(), 'event')}: {listed}.")
 
@@ -109,7 +117,8 @@ def train_on_films(detector: SegmentDetector, data: Labelled, n_folds: int) -> S
     advice = NO_GROUPS.format("--group-by-folder") * all(film.group is None for film in data.clips)
     if n_folds and n_groups_with_events(groups, tables) < 2:
         films, tables = split_in_time(films, tables, n_folds)
-        groups, account = np.arange(len(films)), "videos are cut into stretches between events"
+        groups = np.array([film.group for film in films])
+        account = "videos are cut into stretches between events"
         advice = "All events come from one source, so the scores may be optimistic for others."
     folds = deal_films(groups, tables, n_folds)
     if n_folds and n_groups_with_events(folds, tables) < 2:

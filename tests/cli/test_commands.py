@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import sk_eventdet as ed
@@ -204,6 +205,27 @@ def test_evaluate_counts_clips_with_the_wrong_label(here, command):
     assert ["fight", "4", "0.80", "1.00", "0.89"] in rows
     assert "Accuracy: 90.0%. Always answering calm would give 60.0%." in result.out
     assert "fight_0.mp4" in Path("r.html").read_text()
+
+
+@pytest.mark.parametrize("n_labels", [2, 3])
+def test_evaluate_reports_on_probabilities_and_asks_for_them_once(
+    here, command, monkeypatch, n_labels
+):
+    if n_labels == 3:
+        Path("clips/shove").mkdir()
+        Path("clips/fight/fight_0.mp4").rename("clips/shove/a.mp4")
+    steps = ed.AudioDecoder(), ed.MFCC(), ed.MeanPooling(), KNeighborsClassifier(1)
+    model = make_pipeline(*steps).fit(*ed.datasets.load_clip_folder("clips"))
+    monkeypatch.setattr("sk_eventdet.cli._inputs.load_model", lambda path: model)
+    pool, sizes = ed.MeanPooling.transform, []
+    monkeypatch.setattr(
+        ed.MeanPooling, "transform", lambda self, X: sizes.append(len(X)) or pool(self, X)
+    )
+    Path("clips/fight/fight_1.mp4").rename("clips/calm/fight_1.mp4")
+
+    assert "Accuracy: 90.0%" in command("evaluate model.skops clips --report r.html").out
+    assert '"accuracy":0.9,' in Path("r.html").read_text()
+    assert sizes.count(10) == 1
 
 
 def test_evaluate_counts_false_alarms_on_a_video_declared_quiet(here, scene, command):

@@ -165,3 +165,18 @@ def test_stretches_share_out_the_events_and_the_time(scene):
     np.testing.assert_allclose([(clip.start, clip.end) for clip in clips], spans)
     np.testing.assert_allclose([ed.metrics.counted_time(t, (0, 10))[0] for t in tables], spans)
     assert [len(events_of(each)) for each in tables] == [2, 1, 1]
+
+
+def test_copies_of_a_film_are_cut_alike_and_held_out_together(here, command, monkeypatch):
+    shutil.copy("films/film_0.mp4", "films/film_1.mp4")
+    rows = [(f"film_{n}.mp4", "fight", start, start + 1) for n in (0, 1) for start in (1, 4 + n, 8)]
+    pd.DataFrame(rows, columns=["video", "label", "start", "end"]).to_csv("a.csv", index=False)
+    score, held_out = ed.SegmentDetector.score_timeline, []
+
+    def watched_score(self, X):
+        held_out.append([(clip.start, clip.end) for clip in X])
+        return score(self, X)
+
+    monkeypatch.setattr(ed.SegmentDetector, "score_timeline", watched_score)
+    assert command("train films --annotations a.csv -o new.skops --folds 3").code == 0
+    assert sorted(held_out) == [[span] * 2 for span in [(0, 3), (3, 7), (7, 10)]]

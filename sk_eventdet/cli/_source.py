@@ -1,0 +1,99 @@
+"""The options that say where labelled videos are, which train and evaluate share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from inspect import Parameter, Signature, signature
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+from .._files import user_path
+from ._options import file_option
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where labelled videos are, and the parameters for reading their annotations."""
+
+    data: Path
+    annotations: Path | None
+    reading: dict[str, Any]
+
+
+def describe_source(
+    data: Annotated[
+        Path,
+        Argument(
+            callback=user_path,
+            metavar="DATA",
+            help="A folder with a subfolder of clips per label; a manifest with the columns path "
+            "and label, and optionally group and region; or, with --annotations, a folder of "
+            "videos.",
+        ),
+    ],
+    annotations: Annotated[
+        Path | None,
+        file_option(help="A file or folder of annotations, which say when the events happen."),
+    ] = None,
+    unlisted: Annotated[
+        str | None,
+        Option(help="What a video without annotations is: error (the default), negative or skip."),
+    ] = None,
+    format: Annotated[
+        str | None, Option(help="The annotations' format, if it is not recognised.")
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=HEADER", help="A column that is not recognised, as in start=Anfang."),
+    ] = None,
+    unit: Annotated[
+        str | None,
+        Option(help="The unit of plain numbers: seconds, milliseconds, minutes or frames."),
+    ] = None,
+    frame_rate: Annotated[
+        float | None, Option(help="Frames a second, for times that are frame numbers or timecodes.")
+    ] = None,
+    label: Annotated[
+        str | None, Option(help="The label of annotated events that have none.")
+    ] = None,
+    decimal: Annotated[
+        str | None, Option(help="The decimal mark, if 1,250 leaves it in doubt.")
+    ] = None,
+    sheet: Annotated[
+        str | None, Option(help="The sheet of a workbook, if several hold annotations.")
+    ] = None,
+) -> Source:
+    """Gather the options that were given."""
+    if wrong := [pair for pair in column or () if "=" not in pair]:
+        raise BadParameter(f"--column takes NAME=HEADER, as in start=Anfang, got {wrong[0]!r}.")
+    reading = {
+        "unlisted": unlisted,
+        "format": format,
+        "columns": dict(pair.split("=", 1) for pair in column) if column else None,
+        "unit": unit,
+        "frame_rate": frame_rate,
+        "label": label,
+        "decimal": decimal,
+        "sheet": sheet,
+    }
+    given = {name: value for name, value in reading.items() if value is not None}
+    if annotations is None and (idle := given.keys() - {"frame_rate", "decimal"}):
+        raise BadParameter(f"--{min(idle).removesuffix('s')} applies only with --annotations.")
+    return Source(data, annotations, given)
+
+
+def with_source(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the parameters of `describe_source` in place of a command's ``source``."""
+    shared = signature(describe_source).parameters
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        source = describe_source(**{name: given.pop(name) for name in shared})
+        command(source=source, **given)
+
+    own = (each for each in signature(command).parameters.values() if each.name != "source")
+    shown = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in (*own, *shared.values())]
+    run.__signature__ = Signature(shown)  # type: ignore[attr-defined]
+    return run
