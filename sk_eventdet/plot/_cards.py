@@ -44,8 +44,9 @@ def illustrate(
             card |= _describe(found, stream, card["time"], (start, end))
 
     by_film: dict[int, dict[float, list[Card]]] = {}
-    for card in cards[max_explained:max_thumbnails]:
-        by_film.setdefault(card["film"], {}).setdefault(card["time"], []).append(card)
+    for card in cards[:max_thumbnails]:
+        if "picture" not in card:
+            by_film.setdefault(card["film"], {}).setdefault(card["time"], []).append(card)
     for film, by_time in progress(by_film.items(), len(by_film), "Thumbnails"):
         for time, pixels in read_stills(streams[film], list(by_time), THUMBNAIL_PIXELS):
             for card in by_time[time]:

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from playwright.sync_api import expect
 from sklearn.base import clone
 from sklearn.metrics import precision_recall_curve
+from sklearn.pipeline import make_pipeline
 
 import sk_eventdet as ed
 from sk_eventdet.media import write_video
@@ -128,6 +129,17 @@ def test_evidence_crosses_no_cut(detector, footage, tmp_path):
     write_report(tmp_path / "a.html", detector, footage.films, timeline, threshold=0.1)
     start, end = read_data(tmp_path / "a.html")["cards"][0]["explained"]
     assert min(abs(start - cut), abs(end - cut)) < 0.05
+
+
+def test_an_event_without_evidence_still_has_its_picture(footage, tmp_path):
+    steps = ed.AudioDecoder(), ed.MFCC(), ed.MeanPooling(), ed.LinearSVM()
+    sound = make_pipeline(*steps).fit(footage.clips[8:12], footage.labels[8:12])
+    write_video(tmp_path / "mute.mp4", np.zeros((40, 32, 32), np.uint8), frame_rate=2)
+    detector, timeline = ed.SegmentDetector.from_classifier(sound), make_timeline({(2, 4): 0.9})
+    write_report(tmp_path / "a.html", detector, tmp_path / "mute.mp4", timeline)
+    card = read_data(tmp_path / "a.html")["cards"][0]
+    assert "lacks what the model reads" in card["note"]
+    assert card["picture"].startswith("data:image/jpeg")
 
 
 def test_markup_in_names_stays_text(open_page, motion_model, footage, tmp_path):
