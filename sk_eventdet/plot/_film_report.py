@@ -3,7 +3,7 @@
 import base64
 import os
 from bisect import bisect
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +11,18 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from .. import metrics
 from .._files import user_path
 from ..metrics import UNSCORED, check_intervals
 from ..models import SegmentDetector
 from ..streams import FrameStream, Player, Workspace
 from ._cards import Card, illustrate, make_cards, take_turns
+from ._outcomes import find_misses, mark_hits, trace_curves, uncounted_time, within
 from ._page import MAX_WORST, describe_video, open_videos, write_page
 
 # Thumbnails of events under the threshold, which show only when the slider is lowered.
 MAX_WEAK_THUMBNAILS = 120
 # A score is sent as one byte, and the last value marks a step that has none.
 TOP_SCORE, NO_SCORE = 254, 255
-CURVE_COLUMNS = ["threshold", "precision", "recall", "false_alarms_per_hour"]
 
 
 def write_report(
@@ -75,11 +74,15 @@ def write_report(
     thresholds = _thresholds(detector, threshold)
     candidates = detector.find_events(timelines, threshold=0)
 
-    found = _stack(candidates, labels)
+    found = pd.concat([table.assign(film=film) for film, table in enumerate(candidates)])
+    found = found[found["label"].isin(labels)]
     curves: list[Any] | None = None
     misses: list[Card] = []
     if truth is not None:
-        found, curves, misses = _evaluate(detector, streams, candidates, truth, thresholds)
+        counted = [within(table, each.span) for table, each in zip(truth, streams, strict=True)]
+        curves = trace_curves(counted, candidates, [each.span[1] for each in streams], detector)
+        found = mark_hits(found, counted, candidates, detector)
+        misses = find_misses(counted, candidates, thresholds, detector)
     events = make_cards(found)
     signals = [[_signal(t, label, detector.time_step) for label in labels] for t in timelines]
     cuts = [_cuts(stream, detector.segmenter) for stream in streams]
@@ -110,7 +113,7 @@ def write_report(
             "scores": [_pack(signal) for signal in signals[film]],
             "unscored": _spans(timelines[film], UNSCORED),
             "truth": truth and [_spans(truth[film], label) for label in labels],
-            "uncounted": truth and _uncounted(truth[film], stream.span),
+            "uncounted": truth and uncounted_time(truth[film], stream.span),
         }
         for film, stream in enumerate(streams)
     ]
@@ -142,57 +145,6 @@ def _thresholds(detector: SegmentDetector, given: Any) -> dict[Any, float]:
         given = dict.fromkeys(detector.labels_, given)
     chosen = {label: level for label, level in (given or {}).items() if level is not None}
     return {label: float(level) for label, level in (detector.thresholds_ | chosen).items()}
-
-
-def _stack(tables: Iterable[pd.DataFrame], labels: list[Any]) -> pd.DataFrame:
-    """Return the events of all films in one table, with the number of each ``film``."""
-    stacked = pd.concat([table.assign(film=film) for film, table in enumerate(tables)])
-    return stacked[stacked["label"].isin(labels)]
-
-
-def _evaluate(
-    detector: SegmentDetector,
-    streams: list[FrameStream],
-    candidates: Any,
-    truth: list[pd.DataFrame],
-    thresholds: dict[Any, float],
-) -> tuple[pd.DataFrame, list[Any], list[Card]]:
-    """Return the candidates with their ``hit``, each label's curve, and the missed events."""
-    options: dict[str, Any] = {"iou": detector.iou, "labels": detector.labels_}
-    truth = [_within(table, stream.span) for table, stream in zip(truth, streams, strict=True)]
-    ends = [stream.span[1] for stream in streams]
-    curve = metrics.event_curve(truth, candidates, durations=ends, **options)
-    curves = [
-        curve.loc[curve["label"].isin([label]), CURVE_COLUMNS].to_numpy(float).tolist()
-        for label in detector.labels_
-    ]
-
-    # The best candidates claim their events first, so a hit stays one at every threshold.
-    _, judged = metrics.match_events(truth, candidates, **options)
-    found = _stack(candidates, detector.labels_)
-    keys = ["film", "label", "start", "end", "score"]
-    judged = judged.rename(columns={"video": "film"})[[*keys, "hit"]]
-    hits = {tuple(row): hit for *row, hit in judged.itertuples(index=False)}
-    found = found.assign(hit=[hits.get(row) for row in found[keys].itertuples(index=False)])
-
-    kept = [
-        table[~(table["score"] < table["label"].map(thresholds).astype(float))]
-        for table in candidates
-    ]
-    true, _ = metrics.match_events(truth, kept, **options)
-    missed = true.loc[~true["hit"], ["video", "label", "start", "end"]].assign(missed=True)
-    return found, curves, missed.rename(columns={"video": "film"}).to_dict("records")
-
-
-def _within(truth: pd.DataFrame, span: tuple[float, float]) -> pd.DataFrame:
-    """Return a truth table in which the time outside a clip's span does not count."""
-    outside = metrics.subtract_intervals([(0, max(span[1], *truth["end"], 0))], [span])
-    ignored = pd.DataFrame(outside, columns=["start", "end"]).assign(label=metrics.IGNORED)
-    return pd.concat([truth, ignored], ignore_index=True) if len(ignored) else truth
-
-
-def _uncounted(truth: pd.DataFrame, span: tuple[float, float]) -> list[list[float]]:
-    return metrics.subtract_intervals([span], metrics.counted_time(truth, span)).tolist()
 
 
 def _spans(table: pd.DataFrame, label: Any) -> list[list[float]]:
