@@ -148,8 +148,8 @@ def tracks(
     start, end = stream.span
     time = (start + end) / 2 if time is None else time
     frame = read_still(stream, time)
-    extractor._check_parameters()
-    reach = 2 * extractor._extent(stream)
+    extractor.transform([stream])  # Reads nothing yet, but refuses wrong parameters.
+    reach = 2 * extractor.track_steps / (extractor.frame_rate or stream.info.frame_rate)
     near = stream.clip.during(max(start, time - reach), min(end, time + reach))
 
     paths, dots = [], []

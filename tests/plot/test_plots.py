@@ -52,6 +52,8 @@ def test_tracks_lie_on_what_moves(footage, three_shots):
     assert drawn(ed.plot.tracks(three_shots, 1.5)).get_title().endswith(": 0 tracks")
     with pytest.raises(ValueError, match="runs from 0 to 9 s, got time=20"):
         ed.plot.tracks(three_shots, 20)
+    with pytest.raises(ValueError, match="track_steps"):
+        ed.plot.tracks(three_shots, extractor=ed.DenseTrajectories(track_steps=0))
 
 
 def test_evidence_is_drawn_where_and_when_it_lies(three_shots):
