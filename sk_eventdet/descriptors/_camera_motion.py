@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._kernel import kernel
-from ._flow import Field, Plane, local_mean, warp
+from ._planes import Field, Plane, mean_5x5, warp
 
 N_SAMPLES = 400
 MIN_CORNERNESS = 0.004  # Flow is trusted only where the picture varies along both axes.
@@ -16,8 +16,7 @@ STILL_SHARE = 0.25  # A camera stands still if this share of the matches does.
 MIN_REACH = 0.8  # The background spans at least this share of the picture's width.
 BLACK = 16
 
-ERROR_WINDOW = (5, 5)
-ERROR_RATIO = 2.0
+ERROR_RATIO = np.float32(2)
 ERROR_MARGIN = 0.03
 EDGE_MARGIN = 5  # Pixels of the flow.
 
@@ -53,11 +52,9 @@ def find_own_motion(
     ``followed`` is ``second`` sampled along the flow. Captions, borders and masks stay put while
     the camera moves, so standing still also counts as the camera's explanation.
     """
-    error, camera_moves = np.square(second - first), camera_flow.any()
-    if camera_moves:
-        np.minimum(error, np.square(warp(second, camera_flow, first) - first), out=error)
-    gain = error - ERROR_RATIO * np.square(followed - first)
-    moving = local_mean(gain, ERROR_WINDOW) > ERROR_MARGIN
+    camera_moves = camera_flow.any()
+    steadied = warp(second, camera_flow, first) if camera_moves else second
+    moving = _mean_gain(first, second, steadied, followed) > ERROR_MARGIN
     if camera_moves:
         # Where the scene slides under the picture's edge, the flow is neither's.
         x, y, width, height = (round(n * len(first) / len(frame)) for n in _lit_box(frame))
@@ -85,6 +82,19 @@ def _lit_width(before: NDArray[np.uint8], after: NDArray[np.uint8]) -> float:
 def _lit_box(frame: NDArray[np.uint8]) -> tuple[int, ...]:
     """Return the x, y, width and height of all that is not black."""
     return tuple(cv2.boundingRect((frame > BLACK).view(np.uint8)))
+
+
+@kernel
+def _mean_gain(first: Plane, second: Plane, steadied: Plane, followed: Plane) -> Plane:
+    """Return by how much the camera's squared error exceeds a multiple of the flow's."""
+    gain = np.empty(first.shape, np.float32)
+    for row in range(first.shape[0]):
+        for column in range(first.shape[1]):
+            seen = first[row, column]
+            camera = min(abs(second[row, column] - seen), abs(steadied[row, column] - seen))
+            own = followed[row, column] - seen
+            gain[row, column] = camera * camera - ERROR_RATIO * own * own
+    return mean_5x5(gain)
 
 
 @kernel

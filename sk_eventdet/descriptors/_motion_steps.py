@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from ..streams import TIME_TOLERANCE
 from ._camera_motion import estimate_camera_flow, find_own_motion
-from ._flow import Field, Plane, build_pyramid, estimate_flow, warp
+from ._flow import build_pyramid, estimate_flow
+from ._planes import Field, Plane, warp
 
 MIN_SIDE_PIXELS = 32
 MAX_HOLD = 0.3  # Seconds. A picture repeated for longer is a still scene, not a low frame rate.

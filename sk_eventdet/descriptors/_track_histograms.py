@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._kernel import inlined, kernel
-from ._flow import Field, gradient
+from ._planes import HALF, Field, gradient
 
 CELL_PIXELS = 4  # Histograms are kept per square of this side, and patches snap to those squares.
 N_ORIENTATIONS = 8
@@ -16,12 +16,14 @@ EPSILON = 0.05
 
 # Where each histogram lies among a square's bins.
 HOG, MBH_X, MBH_Y, HOF, RESTING, N_BINS = 0, 8, 16, 24, 32, 33
+# Each part's first bin, its number of histograms, and their length.
 PART_BINS = {
-    "hog": [slice(HOG, MBH_X)],
-    "hof": [slice(HOF, N_BINS)],
-    "mbh": [slice(MBH_X, MBH_Y), slice(MBH_Y, HOF)],
+    "hog": (HOG, 1, N_ORIENTATIONS),
+    "hof": (HOF, 1, N_ORIENTATIONS + 1),
+    "mbh": (MBH_X, 2, N_ORIENTATIONS),
 }
 
+Squares = NDArray[np.float32]  # (rows + 1, N_BINS, columns + 1)
 Integral = NDArray[np.float32]  # (columns + 1, rows + 1, N_BINS)
 Sums = NDArray[np.float32]  # (n_tracks, N_TIME_CELLS, N_QUADRANTS, N_BINS)
 
@@ -32,22 +34,18 @@ def integral_histogram(pixels: NDArray[np.uint8], velocity: Field, step_pixels: 
     ``velocity`` has one value per ``step_pixels`` of the picture. Sums are per pixel of the
     picture, so they do not depend on that step.
     """
-    n_rows, n_columns = (side // CELL_PIXELS for side in pixels.shape)
-    squares = np.empty((n_rows + 1, N_BINS, n_columns + 1), np.float32)
-    squares[0] = squares[:, :, 0] = 0
-    side, area = CELL_PIXELS // step_pixels, step_pixels**2
-    _bin_orientations(gradient(pixels.astype(np.float32)), CELL_PIXELS, 1.0, squares, HOG)
-    _bin_orientations(gradient(velocity[0]), side, area / step_pixels, squares, MBH_X)
-    _bin_orientations(gradient(velocity[1]), side, area / step_pixels, squares, MBH_Y)
-    _bin_orientations(_count_resting(velocity, side, squares), side, float(area), squares, HOF)
-    return _integrate(squares)
+    squares = _bin_squares(pixels, velocity, step_pixels)
+    n_rows, _, n_columns = squares.shape
+    # Sum down the rows and then, transposed, along the columns: both run over long vectors.
+    _accumulate(squares.reshape(n_rows, -1))
+    by_column = np.asarray(cv2.transpose(squares.reshape(-1, n_columns)), np.float32)
+    _accumulate(by_column)
+    return by_column.reshape(n_columns, n_rows, N_BINS)
 
 
 def finish_part(sums: Sums, name: str, steps_per_cell: NDArray[np.int64]) -> NDArray[np.uint8]:
     """Average one part over each time cell, and return it times 255 with a row per track."""
-    scale = (255 / steps_per_cell).astype(np.float32)[:, None, None]
-    means = [(sums[..., bins] * scale + 0.5).astype(np.uint8) for bins in PART_BINS[name]]
-    return np.hstack([mean.reshape(len(sums), -1) for mean in means])
+    return _mean_bytes(sums, *PART_BINS[name], steps_per_cell).reshape(len(sums), -1)
 
 
 @kernel
@@ -97,8 +95,41 @@ def _place_patch(centre: float, patch_pixels: float, n_squares: int) -> tuple[in
 
 
 @kernel
+def _mean_bytes(
+    sums: Sums, first_bin: int, n_histograms: int, length: int, steps_per_cell: NDArray[np.int64]
+) -> NDArray[np.uint8]:
+    means = np.empty((len(sums), n_histograms, N_TIME_CELLS, N_QUADRANTS, length), np.uint8)
+    for track in range(len(sums)):
+        for histogram in range(n_histograms):
+            for cell in range(N_TIME_CELLS):
+                scale = np.float32(255 / steps_per_cell[cell])
+                for quadrant in range(N_QUADRANTS):
+                    for b in range(length):
+                        place = np.uintp(first_bin + histogram * length + b)
+                        mean = sums[track, cell, quadrant, place] * scale
+                        means[track, histogram, cell, quadrant, b] = np.int32(mean + HALF)
+    return means
+
+
+@kernel
+def _bin_squares(pixels: NDArray[np.uint8], velocity: Field, step_pixels: int) -> Squares:
+    """Return the histograms of each square, after a row and a column of zeros."""
+    n_rows, n_columns = pixels.shape[0] // CELL_PIXELS, pixels.shape[1] // CELL_PIXELS
+    squares = np.zeros((n_rows + 1, N_BINS, n_columns + 1), np.float32)
+    side, area = CELL_PIXELS // step_pixels, float(step_pixels**2)
+    for field, field_side, weight, first_bin in (
+        (gradient(pixels), CELL_PIXELS, 1.0, HOG),
+        (gradient(velocity[0]), side, area / step_pixels, MBH_X),
+        (gradient(velocity[1]), side, area / step_pixels, MBH_Y),
+        (_count_resting(velocity, side, squares), side, area, HOF),
+    ):
+        _bin_orientations(field, field_side, weight, squares, first_bin)
+    return squares
+
+
+@kernel
 def _bin_orientations(
-    field: Field, side: int, weight: float, squares: NDArray[np.float32], first_bin: int
+    field: Field, side: int, weight: float, squares: Squares, first_bin: int
 ) -> None:
     """Sum a vector field over squares, into eight directions 45 degrees apart.
 
@@ -126,7 +157,7 @@ def _bin_orientations(
 
 
 @kernel
-def _count_resting(velocity: Field, side: int, squares: NDArray[np.float32]) -> Field:
+def _count_resting(velocity: Field, side: int, squares: Squares) -> Field:
     """Fill HOF's ninth bin with the pixels that barely move, and return the flow without them."""
     n_rows, n_columns = squares.shape[0] - 1, squares.shape[2] - 1
     zero, area = np.float32(0), np.float32((CELL_PIXELS / side) ** 2)
@@ -159,15 +190,6 @@ def _pool(
     else:
         for i in range(len(pooled)):
             pooled[i] = weight * values[i]
-
-
-def _integrate(squares: NDArray[np.float32]) -> Integral:
-    """Sum down the rows and then, transposed, along the columns: both run over long vectors."""
-    n_rows, _, n_columns = squares.shape
-    _accumulate(squares.reshape(n_rows, -1))
-    by_column = np.asarray(cv2.transpose(squares.reshape(-1, n_columns)), np.float32)
-    _accumulate(by_column)
-    return by_column.reshape(n_columns, n_rows, N_BINS)
 
 
 @kernel

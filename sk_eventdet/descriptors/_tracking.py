@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._kernel import kernel
-from ._flow import Field
 from ._motion_steps import Motion, Step, motion_steps
+from ._planes import Field
 from ._track_histograms import (
     N_BINS,
     N_QUADRANTS,
@@ -144,7 +144,7 @@ class _Cohort:
     def finish(self, shape: tuple[int, ...]) -> Tracks | None:
         """Describe the tracks that pass the tests, if any does."""
         size = np.array(shape[::-1], np.float32)
-        kept = _is_plausible(self.paths, size) & self._moves_by_itself()
+        kept = _pass_tests(self.paths, self.velocities, self.n_moves, size)
         if not kept.any():
             return None
         sums, steps_per_cell = self.sums[kept], np.bincount(self.time_cells)
@@ -156,27 +156,45 @@ class _Cohort:
         }
         return Tracks(np.array(self.times), self.paths[:, kept].swapaxes(0, 1) / size, parts)
 
-    def _moves_by_itself(self) -> NDArray[np.bool_]:
-        fast = _lengths(self.velocities).max(axis=0) > MIN_OWN_SPEED
-        return fast & (self.n_moves >= MIN_MOVING_SHARE * self.settings.track_steps)
 
+@kernel
+def _pass_tests(
+    paths: NDArray[np.float32],
+    velocities: NDArray[np.float32],
+    n_moves: NDArray[np.int64],
+    size: NDArray[np.float32],
+) -> NDArray[np.bool_]:
+    """Mark the tracks that move by themselves, and neither leave the picture, wander nor jump."""
+    n_steps, n_tracks, _ = velocities.shape
+    passed = np.empty(n_tracks, np.bool_)
+    for track in range(n_tracks):
+        is_inside, spread = True, 0.0
+        for axis in range(2):
+            total = squares = 0.0
+            for step in range(n_steps + 1):
+                place = np.float64(paths[step, track, axis])
+                is_inside &= bool(0 <= place < size[axis])
+                total, squares = total + place, squares + place * place
+            variance = squares / (n_steps + 1) - (total / (n_steps + 1)) ** 2
+            spread = max(spread, math.sqrt(max(variance, 0.0)))
 
-def _lengths(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
-    return np.sqrt(np.square(vectors[..., 0]) + np.square(vectors[..., 1]))
+        length = longest = fastest = 0.0
+        for step in range(n_steps):
+            along_x = paths[step + 1, track, 0] - paths[step, track, 0]
+            along_y = paths[step + 1, track, 1] - paths[step, track, 1]
+            stride = math.sqrt(along_x**2 + along_y**2)
+            speed = math.sqrt(velocities[step, track, 0] ** 2 + velocities[step, track, 1] ** 2)
+            length, longest, fastest = length + stride, max(longest, stride), max(fastest, speed)
 
-
-def _is_plausible(paths: NDArray[np.float32], size: NDArray[np.float32]) -> NDArray[np.bool_]:
-    """Reject tracks that leave the picture, stand still, wander wildly or jump."""
-    inside = ((paths.min(axis=0) >= 0) & (paths.max(axis=0) < size)).all(axis=1)
-    spread = paths.std(axis=0).max(axis=1)
-    strides = _lengths(np.diff(paths, axis=0))
-    jumps = strides.max(axis=0) > np.maximum(JUMP_PIXELS, JUMP_SHARE * strides.sum(axis=0))
-    return inside & (spread >= MIN_SPREAD) & (spread <= MAX_SPREAD) & ~jumps
+        jumps = longest > max(JUMP_PIXELS, JUMP_SHARE * length)
+        moves = fastest > MIN_OWN_SPEED and n_moves[track] >= MIN_MOVING_SHARE * n_steps
+        passed[track] = is_inside and MIN_SPREAD <= spread <= MAX_SPREAD and moves and not jumps
+    return passed
 
 
 def _shape(velocities: NDArray[np.float32]) -> NDArray[np.float32]:
     """Return each track's own displacements, divided by the sum of their lengths."""
-    shares = velocities / _lengths(velocities).sum(axis=0)[:, None]
+    shares = velocities / np.linalg.norm(velocities, axis=2).sum(axis=0)[:, None]
     return shares.swapaxes(0, 1).reshape(velocities.shape[1], -1)
 
 
