@@ -31,7 +31,7 @@ def _cores(jobs: int | None) -> AbstractContextManager[Any]:
     """Set the cores from outside, so that a saved model holds no such setting."""
     from joblib import parallel_config
 
-    return parallel_config(backend="threading", n_jobs=jobs or -1)
+    return parallel_config(n_jobs=jobs or -1)
 
 
 @app.callback()

@@ -30,8 +30,10 @@ def main() -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _stop)
+    # For child processes only: after a stop, joblib's would warn of all that it cleans up.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore")
     codes: list[int] = []
-    worker = threading.Thread(target=lambda: codes.append(run(sys.argv[1:])))
+    worker = threading.Thread(target=lambda: codes.append(_work()))
     worker.start()
     while worker.is_alive():  # On Windows, an endless wait is deaf to Ctrl-C.
         worker.join(POLL_SECONDS)
@@ -55,6 +57,12 @@ def run(arguments: Sequence[str]) -> int:
             sentence = re.sub(r"(?<![.?])\Z", ".", error.format_message())
             show_error(f"{sentence} See --help.")
             return MISUSED
+
+
+def _work() -> int:
+    if hasattr(signal, "pthread_sigmask"):  # Workers inherit this, and leave Ctrl-C to `_stop`.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    return run(sys.argv[1:])
 
 
 def _stop(number: int, frame: object) -> NoReturn:

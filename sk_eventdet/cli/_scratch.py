@@ -1,5 +1,6 @@
 """Temporary files and folders that even a stopped command removes."""
 
+import multiprocessing
 import shutil
 import sys
 import tempfile
@@ -27,8 +28,10 @@ def scratch_folder() -> Iterator[Path]:
 
 
 def discard_unfinished() -> None:
-    """Delete the scratch folders and half-written files, before an exit that unwinds nothing."""
+    """End the workers and delete unfinished files, before an exit that unwinds nothing."""
     sys.addaudithook(_hold_writers)
+    for worker in multiprocessing.active_children():
+        worker.terminate()
     for file in psutil.Process().open_files():
         _discard_if_draft(file.path)
     for folder in list(_in_use):

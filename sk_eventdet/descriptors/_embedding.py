@@ -41,6 +41,8 @@ class FrameEmbedding(FrameExtractor):
     >>> model = make_pipeline(*frames, ed.FrameEmbedding(), ed.MeanPooling(), ed.LinearSVM())
     """
 
+    _is_light = False
+
     def __init__(
         self,
         *,

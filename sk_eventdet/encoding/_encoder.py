@@ -18,9 +18,8 @@ from ..streams import (
     make_key,
     object_array,
     report_loss,
-    run_jobs,
 )
-from ._plan import Visit, plan_visits
+from ._plan import Visit, plan_visits, run_visits
 from ._sample import SLAB_ROWS
 from ._vocabulary import PartStep
 
@@ -105,7 +104,7 @@ class Encoder(PartStep):
 
         totals: defaultdict[int, Parts] = defaultdict(dict)
         counts = np.zeros(len(streams))
-        for sums in run_jobs(self._sum_block, visits, self.n_jobs, "Encoding"):
+        for sums in run_visits(self._sum_block, visits, self.n_jobs, "Encoding"):
             counts[sums.rows] += sums.counts
             for index, row in enumerate(sums.rows.tolist()):
                 total, origin = totals[row], streams[row].origin

@@ -1,13 +1,23 @@
 """Turning rows into one visit of each block that they touch."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..streams import DescriptorChunk, DescriptorStream, Span, gathering_losses, run_jobs
+from ..streams import (
+    BLOCK_SECONDS,
+    DescriptorChunk,
+    DescriptorStream,
+    Span,
+    gathering_losses,
+    run_jobs,
+)
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +32,16 @@ class Visit:
     def read(self, lost: list[Span]) -> Iterator[DescriptorChunk]:
         """Yield the block's descriptors as stored, some of which may lie outside the intervals."""
         return self.stream.origin.read(self.block, self.intervals, lost)
+
+
+def run_visits(
+    function: Callable[[Visit], Result], visits: Sequence[Visit], n_jobs: int | None, title: str
+) -> Iterator[Result]:
+    """Yield the result of each visit, in order."""
+    footage = 0.0
+    if all(visit.stream.origin.can_travel for visit in visits):
+        footage = sum(min(float(np.ptp(visit.intervals)), BLOCK_SECONDS) for visit in visits)
+    return run_jobs(function, visits, n_jobs, title, footage)
 
 
 def plan_visits(

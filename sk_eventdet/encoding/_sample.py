@@ -17,9 +17,8 @@ from ..streams import (
     concatenate,
     make_key,
     merge_spans,
-    run_jobs,
 )
-from ._plan import Visit, plan_visits
+from ._plan import Visit, plan_visits, run_visits
 
 # Busy blocks give up to this many times their share, to make up for empty ones.
 OVERDRAW = 2
@@ -37,12 +36,10 @@ def draw_sample(
     visits, _, _ = plan_visits(streams, n_jobs)
     exposures = [_exposure(visit) for visit in visits]
     per_exposure = OVERDRAW * max_samples / (math.fsum(exposures) or 1)
-    # Rounding up to a power of two lets the folds of a search share each block's sample.
-    quotas = [2 ** math.ceil(math.log2(1 + round(per_exposure * each))) for each in exposures]
-    jobs = list(zip(visits, quotas, strict=True))
 
     lowest = _Lowest(max_samples)
-    drawn = run_jobs(partial(_sample_block, seed=seed), jobs, n_jobs, "Describing")
+    sample_block = partial(_sample_block, per_exposure=per_exposure, seed=seed)
+    drawn = run_visits(sample_block, visits, n_jobs, "Describing")
     for chunk, visit, exposure in zip(drawn, visits, exposures, strict=True):
         if chunk is not None:
             place = int(visit.rows[0]), visit.block
@@ -70,9 +67,10 @@ def _exposure(visit: Visit) -> float:
     return max(visit.stream.origin.exposure(covered), 1e-3)
 
 
-def _sample_block(job: tuple[Visit, int], seed: int) -> DescriptorChunk | None:
-    """Return up to a quota of a block's wanted descriptors, in random order."""
-    visit, quota = job
+def _sample_block(visit: Visit, per_exposure: float, seed: int) -> DescriptorChunk | None:
+    """Return up to its quota of a block's wanted descriptors, in random order."""
+    # Rounding up to a power of two lets the folds of a search share each block's sample.
+    quota = 2 ** math.ceil(math.log2(1 + round(per_exposure * _exposure(visit))))
     origin = visit.stream.origin
     wanted = visit.block, array_key([visit.intervals]), quota, seed
     key = make_key(origin.file_key, wanted, code_key("encoding"))

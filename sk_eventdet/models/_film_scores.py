@@ -14,7 +14,7 @@ from ._films import Film, split_at
 from ._outputs import Outputs
 from ._targets import Floats
 from ._timelines import make_timeline
-from ._window_scores import searching_turns, walk_films
+from ._window_scores import searching_route, walk_films
 
 # For a window in which the classifier sees nothing, such as silence between sounds.
 UNSEEN_LOG_ODDS = -12.0
@@ -50,9 +50,8 @@ def score_films(
     n_jobs: int | None,
 ) -> list[FilmScores]:
     """Score the windows of films whose cuts are found on the way, and warn of what was not seen."""
-    turns = [searching_turns(stream, window, stride) for stream in streams]
-    clips = [stream.clip for stream in streams]
-    walks = walk_films(partial(outputs.score, classifier), clips, turns, n_jobs)
+    routes = [searching_route(stream, window, stride) for stream in streams]
+    walks = walk_films(partial(outputs.score, classifier), routes, n_jobs)
     scored = []
     for stream, walk in zip(streams, walks, strict=True):
         shots = split_at(stream.span, np.array(walk.cuts))

@@ -237,7 +237,7 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
         clips, spans = opened
         is_long = self._is_long(spans)
         scores = np.empty((len(clips), *self.slopes_.shape))
-        with sharing_work(clips[~is_long], workspace := Workspace()) as rows:
+        with sharing_work(clips[~is_long], workspace := Workspace(reads_once=True)) as rows:
             places, firsts = np.flatnonzero(~is_long), range(0, len(rows), BATCH_CLIPS)
             for first in progress(firsts, len(firsts), "Scoring"):
                 batch = slice(first, first + BATCH_CLIPS)

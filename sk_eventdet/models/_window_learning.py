@@ -21,7 +21,7 @@ from ._named_branches import DROP
 from ._outputs import Outputs, fuse, sole_step
 from ._targets import Floats, Rows, read_targets
 from ._training_windows import TrainingWindows
-from ._window_scores import Scorer, given_turns, walk_films
+from ._window_scores import Scorer, given_route, walk_films
 
 VALUE_BYTES = 4
 GRAM_BYTES = 16  # For each pair of rows, in a kernel SVM.
@@ -146,6 +146,6 @@ def _score_rows(
     scorer: Scorer, windows: TrainingWindows, rows: Rows, n_jobs: int | None
 ) -> tuple[Floats, list[list[Span]]]:
     clips = [film.clip for film in windows.films]
-    turns = list(map(given_turns, windows.by_film(windows.spans[rows], rows)))
-    walks = walk_films(scorer, clips, turns, n_jobs)
+    routes = list(map(given_route, clips, windows.by_film(windows.spans[rows], rows)))
+    walks = walk_films(scorer, routes, n_jobs)
     return np.concatenate([each for walk in walks for each in walk.scores]), [w.lost for w in walks]

@@ -10,7 +10,7 @@ from ._keys import Operation, array_key, code_key, make_key
 from ._loss import DamagedMediaWarning, gathering_losses, report_loss
 from ._media import AudioStream, FrameStream
 from ._membership import group_descriptors, merge_spans, spans_within
-from ._parallel import count_workers, progress, run_jobs
+from ._parallel import count_workers, is_watched, progress, run_jobs
 from ._player import Player
 from ._reading import (
     TIME_TOLERANCE,
@@ -24,7 +24,7 @@ from ._reading import (
     Span,
 )
 from ._shared import Memo
-from ._steps import Step, StreamStep
+from ._steps import Step, StreamStep, can_travel
 from ._workspace import Workspace
 
 __all__ = [
@@ -61,6 +61,7 @@ __all__ = [
     "block_numbers",
     "block_span",
     "cached_block",
+    "can_travel",
     "clip_groups",
     "code_key",
     "column_cells",
@@ -68,6 +69,7 @@ __all__ = [
     "count_workers",
     "gathering_losses",
     "group_descriptors",
+    "is_watched",
     "make_clips",
     "make_key",
     "merge_spans",

@@ -160,6 +160,13 @@ class Clip:
         # Rows with one key share their blocks, and one that opts out must share none on disk.
         return make_key(content, self.region, self.mask, self.cache.path is None)
 
+    def _is_portable(self) -> bool:
+        """Tell whether another process could read this clip at no greater cost."""
+        if not isinstance(self.source, Path):
+            return False
+        shared = self.workspace
+        return not shared or (not shared.player and (shared.reads_once or bool(self.cache.path)))
+
     def _identity(self) -> tuple[Hashable, ...]:
         return self.source, self.start, self.end, self.region, self.mask, self.group
 

@@ -84,6 +84,10 @@ class Origin(Protocol):
     def empty_is_absent(self) -> bool:
         """Whether no descriptors means no signal, as in silence, rather than nothing seen."""
 
+    @property
+    def can_travel(self) -> bool:
+        """Whether the reading may go to another process."""
+
     def intervals(self) -> NDArray[np.float64]:
         """Return the (m, 2) spans that hold this row's descriptors; none if it lacks the medium."""
 
@@ -216,7 +220,7 @@ class _ArrayOrigin:
 
     clip = None
     selection_key = ""
-    empty_is_absent = False
+    empty_is_absent = can_travel = False
 
     @cached_property
     def file_key(self) -> str:

@@ -15,7 +15,7 @@ from ._descriptors import DescriptorChunk, DescriptorStream, Parts
 from ._keys import make_key
 from ._media import AudioStream, FrameStream
 from ._reading import TIME_TOLERANCE, FrameRequest, Span
-from ._steps import StreamStep
+from ._steps import StreamStep, can_travel
 
 Extractor = TypeVar("Extractor", bound=StreamStep)
 Stream = TypeVar("Stream", bound=FrameStream | AudioStream)
@@ -90,6 +90,10 @@ class _Extraction(Generic[Stream, Extractor]):
     @property
     def empty_is_absent(self) -> bool:
         return isinstance(self.stream, AudioStream)
+
+    @property
+    def can_travel(self) -> bool:
+        return can_travel([self.clip], [self.extractor])
 
 
 class _BlockOrigin(_Extraction[FrameStream | AudioStream, BlockExtractor]):

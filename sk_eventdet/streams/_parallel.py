@@ -12,10 +12,12 @@ from typing import Any, TypeVar
 
 import cv2
 from joblib import effective_n_jobs
+from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
+from ._processes import claim_processes
 from ._shared import process_lock
 
 Job = TypeVar("Job")
@@ -33,17 +35,20 @@ def run_jobs(
     jobs: Sequence[Job],
     n_jobs: int | None,
     description: str | None = None,
+    footage: float = 0.0,
 ) -> Iterator[Result]:
     """Yield the result of each job, in order, under a progress bar if there is a description.
 
-    Decoding, OpenCV and the kernels release the GIL, so threads are preferred: they start at once
-    and copy nothing. ``joblib.parallel_config`` can still choose processes or a cluster.
+    ``footage`` is the seconds of media that the jobs read, if they can as well run in another
+    process. Long footage goes to processes, since threads queue for the GIL between kernels. All
+    else uses threads, which start at once. ``joblib.parallel_config`` overrules both.
     """
     with _single_threaded(), ExitStack() as stack:
         results: Iterable[Result] = map(function, jobs)
-        if len(jobs) > 1 and count_workers(n_jobs) > 1:
+        if len(jobs) > 1 and (n_workers := count_workers(n_jobs)) > 1:
             run = _Run()
-            parallel = Parallel(n_jobs, prefer="threads", return_as="generator")
+            prefer = None if stack.enter_context(claim_processes(footage)) else "threads"
+            parallel = Parallel(n_workers, prefer=prefer, return_as="generator", max_nbytes=None)
             results = stack.enter_context(
                 closing(parallel(delayed(run.perform)(function, j) for j in jobs))
             )
@@ -53,15 +58,25 @@ def run_jobs(
 
 def count_workers(n_jobs: int | None) -> int:
     """Return how many jobs run at once. A job's own jobs run one after another."""
-    # Inside a Dask task, joblib would read None as "every worker" and flood the scheduler.
-    return 1 if n_jobs is None or _current_run.get() else effective_n_jobs(n_jobs)
+    if n_jobs is None:
+        backend, configured = get_active_backend()
+        # Inside a Dask task, joblib would read None as "every worker" and flood the scheduler.
+        n_jobs = configured if configured and backend.default_n_jobs == 1 else 1
+    return 1 if _current_run.get() else effective_n_jobs(n_jobs)
 
 
-def progress(items: Iterable[Result], total: int, description: str | None) -> Iterator[Result]:
+def is_watched() -> bool:
+    """Tell whether this is the main process of a terminal or a notebook."""
+    has_screen = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    return has_screen and multiprocessing.parent_process() is None
+
+
+def progress(
+    items: Iterable[Result], total: int, description: str | None, watched: bool | None = None
+) -> Iterator[Result]:
     """Pass items on, with a bar and a time estimate if the work is long and someone watches."""
-    is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-    is_wanted = description and total > 1 and multiprocessing.parent_process() is None
-    if not (is_watched and is_wanted and _bar_shown.acquire(blocking=False)):
+    is_wanted = description and total > 1 and (is_watched() if watched is None else watched)
+    if not (is_wanted and _bar_shown.acquire(blocking=False)):
         yield from items
         return
     try:

@@ -19,13 +19,19 @@ class Workspace:
     Clips join one through `Clip.within`. Their blocks are then computed once even with the cache
     off, and their losses gather in ``lost`` for the owner to report. With ``keep_rows=False``
     their encoded rows are not cached, which suits windows that are scored once. A ``player`` suits
-    clips of one film that are read in order of time.
+    clips of one film that are read in order of time. ``reads_once`` says that blocks will seldom
+    be wanted twice, so that little is lost where a job runs in another process.
     """
 
     def __init__(
-        self, keep_rows: bool = True, player: "Player | None" = None, max_bytes: int = MAX_BYTES
+        self,
+        keep_rows: bool = True,
+        player: "Player | None" = None,
+        max_bytes: int = MAX_BYTES,
+        reads_once: bool = False,
     ) -> None:
         self.keep_rows, self.player, self.max_bytes = keep_rows, player, max_bytes
+        self.reads_once = reads_once
         self.lost: dict[str, list[Span]] = {}  # by file name
         self._blocks: OrderedDict[str, Arrays] = OrderedDict()
         self._used: set[str] = set()

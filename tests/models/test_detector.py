@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from joblib import parallel_config
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import NotFittedError
@@ -361,7 +362,8 @@ def test_workers_threads_and_pickles_give_the_same_timeline(film, fitted):
     path = film(FIGHTS)
     (expected,) = fitted.score_timeline([path])
     parallel = pickle.loads(pickle.dumps(fitted)).set_params(n_jobs=3)
-    with ThreadPoolExecutor(2) as pool:
+    # Another process would not know the film's script.
+    with ThreadPoolExecutor(2, initializer=parallel_config, initargs=["threading"]) as pool:
         for (timeline,) in pool.map(parallel.score_timeline, [[path]] * 2):
             pd.testing.assert_frame_equal(timeline, expected)
     assert len(fitted.predict([])) == 0

@@ -1,0 +1,67 @@
+import os
+import threading
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from sklearn.pipeline import make_pipeline
+
+import sk_eventdet as ed
+from sk_eventdet.streams import Player, Workspace, can_travel, count_workers, run_jobs
+from sk_eventdet.streams._processes import _Workers
+
+
+@pytest.fixture(autouse=True)
+def _no_workers_yet(monkeypatch):
+    monkeypatch.setattr("sk_eventdet.streams._parallel.claim_processes", _Workers().claim)
+
+
+def runs_here(footage):
+    return set(run_jobs(lambda _: os.getpid(), range(2), 2, footage=footage)) == {os.getpid()}
+
+
+def test_long_footage_starts_processes_and_shorter_footage_then_uses_them():
+    assert [runs_here(seconds) for seconds in (60, 600, 60, 1)] == [True, False, False, True]
+    with joblib.parallel_config("threading"):
+        assert runs_here(600)
+
+
+def test_only_one_call_at_a_time_gets_the_processes():
+    claim = _Workers().claim
+    with claim(600) as first, claim(600) as second:
+        assert (first, second) == (True, False)
+    with claim(600) as later:
+        assert later
+
+
+def test_none_means_one_job_unless_joblib_is_told_otherwise():
+    assert count_workers(None) == 1
+    with joblib.parallel_config(n_jobs=2):
+        meeting = threading.Barrier(2, timeout=30)
+        assert sorted(run_jobs(lambda _: meeting.wait(), range(2), None)) == [0, 1]
+        assert count_workers(1) == 1
+
+
+def test_work_that_needs_this_process_stays_in_it(footage):
+    clip = ed.Clip(footage.clips[0])
+    uncached = clip.without_cache()
+    free = [clip, uncached, clip.within(Workspace()), uncached.within(Workspace(reads_once=True))]
+    assert can_travel(free, [ed.DenseSIFT()])
+    assert not can_travel(free, [ed.FrameEmbedding()])
+    for bound in [
+        ed.Clip(Path(footage.clips[0]).read_bytes()),
+        uncached.within(Workspace()),
+        clip.within(Workspace(player=Player())),
+    ]:
+        assert not can_travel([clip, bound], [])
+
+
+def test_processes_give_the_rows_of_one_job(footage):
+    def rows(n_jobs):
+        encoder = ed.FisherVectorEncoder(n_components=2, n_jobs=n_jobs)
+        steps = ed.VideoDecoder(), ed.DenseTrajectories(), encoder
+        return make_pipeline(*steps).fit_transform(ed.make_clips(footage.clips, cache=False))
+
+    assert not runs_here(600)
+    np.testing.assert_allclose(rows(2), rows(1), atol=1e-5)
