@@ -77,11 +77,11 @@ def _sample_block(visit: Visit, per_exposure: float, seed: int) -> DescriptorChu
     if entry := visit.stream.cache.read("samples", key):
         return DescriptorChunk.from_entry(entry)
 
-    lowest, n_read = _Lowest(quota), 0
+    lowest, n_read, n_wanted = _Lowest(quota), 0, 0
     for index, stored in enumerate(visit.read(lost=[])):
         chunk = stored.inside(visit.intervals)
-        n_read += len(stored.times)
-        generator = np.random.default_rng([seed, visit.block, n_read])
+        n_read, n_wanted = n_read + len(stored.times), n_wanted + len(chunk.times)
+        generator = np.random.default_rng([seed, visit.block, n_wanted])
         lowest.add((index, 0), chunk, generator.random(len(chunk.times)))
     if not (pieces := lowest.pieces()):
         return None

@@ -80,12 +80,15 @@ def learn_from_windows(
     scores = np.full((len(y), len(parts), outputs.n_columns), np.nan)
     lost: list[list[Span]] = [[] for _ in windows.films]
     folds = windows.folds(n_folds)
-    for fold in np.unique(folds):
-        train, test = chosen[folds[chosen] != fold], np.flatnonzero(folds == fold)
-        if len(np.unique(y[train], axis=0)) > 1:
-            scorer = partial(_score_parts, fit_parts(train), outputs)
-            scores[test], damage = _score_rows(scorer, windows, test, n_jobs)
-            lost = [known + new for known, new in zip(lost, damage, strict=True)]
+    # All fits come first, since scoring reads whole films and may fill the cache.
+    trains = {fold: chosen[folds[chosen] != fold] for fold in np.unique(folds)}
+    models = {
+        f: fit_parts(rows) for f, rows in trains.items() if len(np.unique(y[rows], axis=0)) > 1
+    }
+    for fold, fitted in models.items():
+        test, scorer = np.flatnonzero(folds == fold), partial(_score_parts, fitted, outputs)
+        scores[test], damage = _score_rows(scorer, windows, test, n_jobs)
+        lost = [known + new for known, new in zip(lost, damage, strict=True)]
 
     chosen = chosen[_is_readable(windows, lost)[chosen]]
     if learns_weights:

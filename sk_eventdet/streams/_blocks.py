@@ -24,6 +24,29 @@ def block_span(number: int) -> Span:
     return number * BLOCK_SECONDS, (number + 1) * BLOCK_SECONDS
 
 
+def known_entry(clip: Clip, key: str) -> Arrays | None:
+    """Return descriptors from the clip's workspace or its cache, if either has them."""
+    if clip.workspace and (arrays := clip.workspace.recall(key)):
+        return arrays
+    arrays = clip.cache.read("descriptors", key)
+    if arrays and clip.workspace:
+        clip.workspace.remember(key, arrays)
+    return arrays
+
+
+def keep_entry(clip: Clip, key: str, arrays: Arrays) -> None:
+    """Store descriptors in the clip's cache and its workspace."""
+    clip.cache.write("descriptors", key, arrays)
+    if clip.workspace:
+        clip.workspace.remember(key, arrays)
+
+
+def is_known(clip: Clip, key: str, number: int) -> bool:
+    """Tell whether the clip's workspace or its cache holds a block."""
+    key = _block_key(key, number)
+    return bool(clip.workspace and clip.workspace.recall(key)) or clip.cache.has("descriptors", key)
+
+
 def cached_block(
     clip: Clip,
     key: str,
@@ -41,7 +64,7 @@ def cached_block(
         found: list[Span] = []
         return {**compute(block_span(number), found), "lost": np.reshape(found, (-1, 2))}
 
-    key = make_key(key, BLOCK_SECONDS, number)
+    key = _block_key(key, number)
     arrays = clip.workspace.recall(key) if clip.workspace else None
     if arrays is None:
         arrays = clip.cache.fetch("descriptors", key, compute_with_losses)
@@ -49,3 +72,7 @@ def cached_block(
             clip.workspace.remember(key, arrays)
     lost.extend((start, end) for start, end in arrays["lost"].tolist())
     return {name: array for name, array in arrays.items() if name != "lost"}
+
+
+def _block_key(key: str, number: int) -> str:
+    return make_key(key, BLOCK_SECONDS, number)

@@ -98,6 +98,10 @@ class Cache:
                     self.write(tier, key, arrays)
         return arrays
 
+    def has(self, tier: Tier, key: str) -> bool:
+        """Tell whether an entry is stored, without reading it."""
+        return self.path is not None and os.access(self.path / tier / f"{key}.npz", os.R_OK)
+
     def read(self, tier: Tier, key: str) -> Arrays | None:
         """Return an entry, or None if it is missing or fails its checksum."""
         if self.path is None:

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._blocks import block_span, cached_block
+from ._blocks import block_span, cached_block, is_known, keep_entry, known_entry
 from ._cache import Arrays
 from ._clip import Clip
 from ._descriptors import DescriptorChunk, DescriptorStream, Parts
+from ._excerpts import Excerpt
 from ._keys import make_key
 from ._media import AudioStream, FrameStream
 from ._reading import TIME_TOLERANCE, FrameRequest, Span
@@ -108,10 +109,13 @@ class _BlockOrigin(_Extraction[FrameStream | AudioStream, BlockExtractor]):
     def read(
         self, block: int, intervals: NDArray[np.float64], lost: list[Span]
     ) -> Iterator[DescriptorChunk]:
-        def compute(span: Span, lost: list[Span]) -> Arrays:
-            return self.extractor._describe_block(self.stream, span, lost).to_entry()
-
-        entry = cached_block(self.clip, self.file_key, block, compute, lost)
+        key, describe = self.file_key, partial(self.extractor._describe_block, self.stream)
+        if isinstance(self.stream, FrameStream):  # Sound is small, and is decoded in whole pages.
+            excerpt = Excerpt(block, intervals, self.stream.info.duration)
+            if excerpt.is_small and not is_known(self.clip, key, block):
+                yield excerpt.read(self.clip, key, describe, lost)
+                return
+        entry = cached_block(self.clip, key, block, lambda *span: describe(*span).to_entry(), lost)
         yield DescriptorChunk.from_entry(entry)
 
 
@@ -135,33 +139,26 @@ class _FrameOrigin(_Extraction[FrameStream, FrameExtractor]):
 
     def _entries(self, block: int, times: list[float], lost: list[Span]) -> dict[float, Arrays]:
         """Return the descriptors of each readable frame. Those not yet known share one decode."""
-        cache, workspace, file_key = self.clip.cache, self.clip.workspace, self.file_key
+        clip, file_key = self.clip, self.file_key
         keys = {time: make_key(file_key, time) for time in times}
         entries: dict[float, Arrays] = {}
         damage: list[Span] = []
 
-        def is_damaged(time: float) -> bool:
-            """Such a frame is decoded again each time, so that it is reported each time."""
-            return any(start <= time < end for start, end in damage)
-
         def look_up() -> list[float]:
             for time in keys.keys() - entries.keys():
-                entry = workspace.recall(keys[time]) if workspace else None
-                if entry := entry or cache.read("descriptors", keys[time]):
+                if entry := known_entry(clip, keys[time]):
                     entries[time] = entry
             return [time for time in times if time not in entries]
 
         if look_up():
-            with cache.lock("frames", make_key(file_key, block)):
+            with clip.cache.lock("frames", make_key(file_key, block)):
                 request = self.extractor._frame_request()
                 for time, pixels in self.stream.pictures_at(look_up(), request, damage):
                     positions, parts = self.extractor._describe_frame(pixels)
                     instants = np.full(len(positions), time)
                     entries[time] = DescriptorChunk(instants, instants, positions, parts).to_entry()
-                    if not is_damaged(time):
-                        cache.write("descriptors", keys[time], entries[time])
+                    # A damaged frame is decoded again each time, so that it is reported each time.
+                    if not any(start <= time < end for start, end in damage):
+                        keep_entry(clip, keys[time], entries[time])
                 lost.extend(damage)
-        for time, entry in entries.items():
-            if workspace and not is_damaged(time):
-                workspace.remember(keys[time], entry)
         return entries
