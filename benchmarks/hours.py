@@ -1,44 +1,27 @@
 """The recommended detector on hours of generated film: memory, and two cores against one."""
 
 import argparse
-import multiprocessing
 import os
-import resource
-import sys
-import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import sk_eventdet as ed
-from benchmarks.long_films import HD, fit_every_branch, make_reels, repeat_film, repeat_reels
+from benchmarks.cases.cores import FINAL_RATIO, clock_seconds
+from benchmarks.long_films import (
+    HD,
+    extract_once,
+    fit_every_branch,
+    make_reels,
+    repeat_film,
+    repeat_reels,
+)
+from benchmarks.processes import cost_in_new_process
 from benchmarks.speed import table_row
-from benchmarks.timing import Result
+from benchmarks.timing import Result, cpu_seconds
 
-SMALL = (160, 120)
-
-
-def peak_gigabytes() -> float:
-    """Return this process's peak resident memory."""
-    if sys.platform == "linux":  # Where getrusage starts from the parent's peak.
-        status = Path("/proc/self/status").read_text()
-        return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e9
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e9
-
-
-def measured(work: Callable[..., object], *arguments: Any) -> tuple[float, float]:
-    """Return the seconds on the clock and the peak gigabytes of a call."""
-    start = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - start, peak_gigabytes()
-
-
-def apart(work: Callable[..., object], *arguments: Any) -> tuple[float, float]:
-    """Measure a call in a new process."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(measured, work, *arguments).result()
+SMALL = (320, 240)
 
 
 def detection(folder: Path, minutes: int) -> Iterator[Result]:
@@ -49,24 +32,30 @@ def detection(folder: Path, minutes: int) -> Iterator[Result]:
     repeat_film(reels.films[0], reels.events[0], short, 6 * minutes)
     repeat_film(reels.films[0], reels.events[0], long, 60 * minutes)
 
-    _, tenth = apart(detector.predict, [short])
-    alone, peak = apart(detector.predict, [long])
+    _, tenth = cost_in_new_process(partial(detector.predict, [short]))
+    alone, peak = cost_in_new_process(partial(detector.predict, [long]))
     film = f"{minutes:g} minutes of 720p"
     yield Result("Detection, one core", film, 60 * minutes / alone, "x real time", at_least=12)
     yield Result("Peak memory, detecting", film, peak, "GB", at_most=1)
     yield Result("The same, over a tenth of the film", f"{tenth:.2f} GB", peak / tenth, at_most=1.1)
-    paired, _ = apart(detector.set_params(n_jobs=2).predict, [long])
+    paired = clock_seconds(partial(detector.predict, [long]), n_jobs=2)
     detail = f"{paired:.0f} s against {alone:.0f} s"
-    yield Result("Two cores against one, on one film", detail, alone / paired, at_least=1.8)
+    yield Result("Two cores against one, on one film", detail, alone / paired, at_least=FINAL_RATIO)
 
 
 def training(folder: Path, minutes: int) -> Iterator[Result]:
-    """Train on ten times as much film, of small frames, with a cold cache."""
-    films, tables = repeat_reels(make_reels(folder, SMALL, frame_rate=5), folder, 5 * 60 * minutes)
-    clips = ed.make_clips(films, cache=ed.Cache(folder / "cache", max_bytes=40 * 10**9))
-    seconds, peak = apart(ed.make_event_detector(n_jobs=-1).fit, clips, tables)
-    detail = f"{minutes / 6:.3g} hours of {SMALL[0]}x{SMALL[1]} at 5 fps in {seconds:.0f} s"
+    """Train on ten times as much film, of small frames, with a cold cache of the default size."""
+    reels, seconds = make_reels(folder, SMALL), 10 * 60 * minutes
+    films, tables = repeat_reels(reels, folder, seconds / 2)
+    clips = ed.make_clips(films, cache=folder / "cache")
+    taken, peak = cost_in_new_process(partial(ed.make_event_detector().fit, clips, tables))
+    detail = f"{seconds / 3600:.3g} hours of {SMALL[0]}x{SMALL[1]} in {taken:.0f} s"
     yield Result("Peak memory, training", detail, peak, "GB", at_most=4)
+
+    sample = [ed.Clip(film, 0, 6 * minutes / 2) for film in films]
+    once = 100 * cpu_seconds(partial(extract_once, ed.make_event_classifier(), sample), repeats=2)
+    detail = f"one extraction, from a hundredth of the films, {once:.0f} s"
+    yield Result("Its time", detail, taken / once, "x one extraction", at_most=2)
 
 
 def main() -> None:

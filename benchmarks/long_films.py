@@ -15,10 +15,10 @@ HD = (1280, 720)
 REEL_SECONDS = 20
 
 
-def make_reels(folder: Path, size: tuple[int, int], frame_rate: float = 25) -> Any:
+def make_reels(folder: Path, size: tuple[int, int]) -> Any:
     """Render two short films with cuts, events and sound."""
     return ed.datasets.make_event_videos(
-        folder, n_clips=0, n_films=2, film_duration=REEL_SECONDS, size=size, frame_rate=frame_rate
+        folder, n_clips=0, n_films=2, film_duration=REEL_SECONDS, size=size
     )
 
 

@@ -1,58 +1,35 @@
 """CPU time and peak memory of each step and entry point, at a usual size and at ten times it."""
 
 import argparse
-import multiprocessing
 import os
-import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import redirect_stdout, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
+import cv2
 import numpy as np
+from matplotlib import pyplot
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
 import sk_eventdet as ed
-from benchmarks.hours import peak_gigabytes
-from benchmarks.long_films import REEL_SECONDS, fit_every_branch, make_reels, repeat_film
-from sk_eventdet.cli import main as command_line
+from benchmarks.command_line import command
+from benchmarks.long_films import fit_every_branch, make_reels, repeat_film
+from benchmarks.processes import Work, cost_in_fork
+from sk_eventdet.media import write_video
 
-Work = Callable[[], object]
 Rows = Iterator[tuple[str, list[Work]]]
 
 QVGA = (320, 240)
-pending: list[Work] = []  # A forked child inherits it, so nothing has to be pickled.
-
-
-def run_pending() -> tuple[float, float]:
-    """Return the CPU seconds and peak gigabytes of the pending work."""
-    start = time.process_time()
-    pending[0]()
-    return time.process_time() - start, peak_gigabytes()
-
-
-def measure(work: Work) -> tuple[float, float]:
-    """Measure work in a child, which starts with the kernels loaded and leaves nothing behind."""
-    pending[:] = [work]
-    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as child:
-        return child.submit(run_pending).result()
 
 
 def read(steps: list[Any], video: Any) -> None:
     """Run lazy steps to their end."""
     for _ in make_pipeline(*steps).transform([video])[0, 0].chunks():
         pass
-
-
-def command(*arguments: object) -> None:
-    """Run ``sk-eventdet`` in this process."""
-    with suppress(SystemExit), Path(os.devnull).open("w") as null, redirect_stdout(null):
-        command_line([str(argument) for argument in arguments])
 
 
 def lazy_steps() -> dict[str, list[Any]]:
@@ -74,33 +51,44 @@ def lazy_steps() -> dict[str, list[Any]]:
     }
 
 
-def by_length(folder: Path, reels: Any, detector: Any) -> Rows:
-    """A 320x240 film of 20 s and of 200 s."""
-    films = [folder / f"{times}" / "film.mp4" for times in (1, 10)]
-    for film in films:
-        film.parent.mkdir()
-        seconds = int(film.parent.name) * REEL_SECONDS
-        events = repeat_film(reels.films[0], reels.events[0], film, seconds)
-        ed.io.write_segments(events.assign(video=film.name), film.with_name("events.csv"))
+def video_works(folder: Path, detector: Any) -> dict[str, Callable[[Any], object]]:
+    """Return everything that can be done to one video."""
     ed.io.save_model(detector, model := folder / "model.skops")
-    timelines = {film: detector.score_timeline([film]) for film in films}
     segmenters = ed.ShotSegmenter(), ed.HistogramShotSegmenter(), ed.SpaceTimeShotSegmenter()
-    works: dict[str, Callable[[Path], object]] = {
+    detect = partial(command, "detect", model, "-o", folder / "found.csv")
+
+    def draw(plot: Callable[..., object], video: Any) -> None:
+        plot(video)
+        pyplot.close("all")
+
+    return {
         **{name: partial(read, steps) for name, steps in lazy_steps().items()},
         **{type(s).__name__: partial(ed.detect_shots, segmenter=s) for s in segmenters},
-        "`predict`, recommended detector": lambda film: detector.predict([film]),
+        "Recommended classifier, `predict`": lambda video: detector.classifier_.predict([video]),
+        "Recommended detector, `predict`": lambda video: detector.predict([video]),
         "`explain`": partial(ed.explain, detector),
-        "`write_report`": lambda film: ed.plot.write_report(
-            folder / "report.html", detector, [film], timelines[film]
-        ),
+        "`plot.space_time`": partial(draw, ed.plot.space_time),
+        "`plot.keyframes`": partial(draw, ed.plot.keyframes),
+        "`plot.tracks`": partial(draw, ed.plot.tracks),
         "`sk-eventdet shots`": partial(command, "shots"),
-        "`sk-eventdet detect`": lambda film: command("detect", model, film, "-o", folder / "e.csv"),
-        "`sk-eventdet evaluate`": lambda film: command(
-            "evaluate", model, film.parent, "--annotations", film.with_name("events.csv")
-        ),
+        "`sk-eventdet detect`": detect,
+        "The same with `--report`": partial(detect, "--report", folder / "report.html"),
+        "The same with `--clips`": partial(detect, "--clips", folder / "cut"),
     }
-    for name, work in works.items():
-        yield name, [partial(work, film) for film in films]
+
+
+def by_video(folder: Path, detector: Any, videos: list[Any]) -> Rows:
+    """Pair each work with each video."""
+    for name, work in video_works(folder, detector).items():
+        yield name, [partial(work, video) for video in videos]
+
+
+def by_length(folder: Path, reels: Any, detector: Any) -> Rows:
+    """A 320x240 film of 40 s and of 400 s."""
+    films = {seconds: folder / f"{seconds}.mp4" for seconds in (40, 400)}
+    for seconds, film in films.items():
+        repeat_film(reels.films[0], reels.events[0], film, seconds)
+    return by_video(folder, detector, list(films.values()))
 
 
 def by_resolution(folder: Path, reels: Any, detector: Any) -> Rows:
@@ -109,10 +97,22 @@ def by_resolution(folder: Path, reels: Any, detector: Any) -> Rows:
         ed.datasets.make_event_videos(folder / str(size), n_clips=1, n_films=0, size=size).clips[1]
         for size in (QVGA, (1920, 1080), (3840, 2160))
     ]
-    for name, steps in lazy_steps().items():
-        yield name, [partial(read, steps, clip) for clip in clips]
-    yield "`detect_shots`", [partial(ed.detect_shots, clip) for clip in clips]
-    yield "`predict`, recommended detector", [partial(detector.predict, [clip]) for clip in clips]
+    return by_video(folder, detector, clips)
+
+
+def by_scene(folder: Path, reels: Any, detector: Any) -> Rows:
+    """20 s at 320x240 of an empty street, of a few robots, and of a crowd of them."""
+    (stream,) = ed.VideoDecoder().transform(reels.films[:1])[0]
+    frames = np.concatenate([chunk.frames for chunk in stream.chunks()])
+    small = np.stack(
+        [cv2.resize(frame, (80, 60), interpolation=cv2.INTER_AREA) for frame in frames]
+    )
+    # Sixteen moments of the film, side by side.
+    crowd = np.block([[[np.roll(small, 31 * (4 * y + x), 0)] for x in range(4)] for y in range(4)])
+    scenes = {"empty": frames[[0] * len(frames)], "few": frames, "crowd": crowd}
+    for name, scene in scenes.items():
+        write_video(folder / f"{name}.mp4", scene, frame_rate=25)
+    return by_video(folder, detector, [folder / f"{name}.mp4" for name in scenes])
 
 
 def copy_clips(data: Any, folder: Path, count: int) -> tuple[list[Path], np.ndarray]:
@@ -158,20 +158,35 @@ def by_count(folder: Path, reels: Any, detector: Any) -> Rows:
 
 
 def by_many(folder: Path, reels: Any, detector: Any) -> Rows:
-    """500 and 5,000 clips of 0.6 s to predict, and 200 and 2,000 to train on."""
+    """200 and 2,000 clips of 0.6 s at 64x48."""
     options = {"n_clips": 50, "n_films": 0, "clip_duration": 0.6, "size": (64, 48)}
     data = ed.datasets.make_event_videos(folder, **options)
-    clips, labels = copy_clips(data, folder / "many", 5000)
+    clips, labels = copy_clips(data, folder / "many", 2000)
     model = ed.make_event_classifier()
     fits = [partial(with_cold_cache, folder, model.fit, clips[:n], labels[:n]) for n in (200, 2000)]
     yield "Recommended classifier, `fit`", fits
     predict = detector.classifier_.predict
-    yield "Recommended classifier, `predict`", [partial(predict, clips[:n]) for n in (500, 5000)]
+    yield "Recommended classifier, `predict`", [partial(predict, clips[:n]) for n in (200, 2000)]
+
+
+def warm_up(folder: Path, detector: Any) -> None:
+    """Load every kernel and library, on footage that no table uses."""
+    data = ed.datasets.make_event_videos(folder, n_clips=3, size=(64, 48), random_state=1)
+    for work in video_works(folder, detector).values():
+        work(data.films[0])
+    for system in ed.make_mictju_pipeline(n_components=4), ed.make_nikon_pipeline():
+        system.fit(data.clips, data.labels)
 
 
 def main() -> None:
     """Print one table for each chosen dimension."""
-    tables = {"length": by_length, "resolution": by_resolution, "count": by_count, "many": by_many}
+    tables = {
+        "length": by_length,
+        "resolution": by_resolution,
+        "scene": by_scene,
+        "count": by_count,
+        "many": by_many,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=tables, help=f"any of: {', '.join(tables)}")
     os.environ["SK_EVENTDET_CACHE"] = "off"
@@ -179,12 +194,11 @@ def main() -> None:
         chosen = parser.parse_args().tables
         reels = make_reels(Path(name), QVGA)
         detector = fit_every_branch(reels)
-        for steps in lazy_steps().values():
-            read(steps, ed.Clip(reels.films[0], 0, 1))
+        warm_up(Path(mkdtemp(dir=name)), detector)
         for table in chosen:
             print(f"\n{tables[table].__doc__}\n")
             for work, sizes in tables[table](Path(mkdtemp(dir=name)), reels, detector):
-                cells = (f"{seconds:.2f} s, {peak:.2f} GB" for seconds, peak in map(measure, sizes))
+                cells = (str(cost_in_fork(size)) for size in sizes)
                 print(f"| {work} | {' | '.join(cells)} |", flush=True)
 
 

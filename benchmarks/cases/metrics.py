@@ -43,13 +43,11 @@ def time_growth(make_calls: Callable[[int], Calls], repeats: int) -> Iterator[Re
     seconds = defaultdict(list)
     for size in SIZES:
         for name, call in make_calls(size).items():
-            # As in timeit: a full collection walks all of the process, and lands on any one call.
-            gc.disable()
-            try:
-                # The smallest size always repeats, because its first call pays for imports.
-                seconds[name].append(cpu_seconds(call, 3 if size == SIZES[0] else repeats))
-            finally:
-                gc.enable()
+            gc.collect()
+            gc.freeze()  # The call pays for collecting its own objects, but not the benchmark's.
+            # The smallest size always repeats, because its first call pays for imports.
+            seconds[name].append(cpu_seconds(call, 3 if size == SIZES[0] else repeats))
+        gc.unfreeze()
     for name, own in seconds.items():
         times = "; ".join(f"{n:,}: {1000 * t:.1f} ms" for n, t in zip(SIZES, own, strict=True))
         yield Result(name, times, own[-1] / own[-2], at_most=MAX_GROWTH)

@@ -1,11 +1,9 @@
-"""Searches, training and two cores, on clips."""
+"""A search and training, on clips."""
 
-import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -21,11 +19,10 @@ def run(data: Path | None) -> Iterator[Result]:
         if data is None:
             ed.datasets.make_event_videos(folder, n_clips=50, n_films=0, size=(320, 240))
         videos, labels = map(np.asarray, ed.datasets.load_clip_folder(data or folder / "clips"))
-        few = np.linspace(0, len(videos) - 1, 10).astype(int)
+        few = np.linspace(0, len(videos) - 1, 30).astype(int)
         ed.make_event_classifier().fit(videos[few], labels[few])  # Compiles the kernels.
         yield search(videos[few], labels[few], folder / "search")
         yield training(videos, labels, folder / "training")
-        yield two_cores(videos, labels, few)
 
 
 def search(videos: np.ndarray, labels: np.ndarray, cache: Path) -> Result:
@@ -43,16 +40,3 @@ def training(videos: np.ndarray, labels: np.ndarray, cache: Path) -> Result:
     fit = cpu_seconds(partial(model.fit, ed.make_clips(videos, cache=cache), labels), 1)
     detail = f"{len(videos)} clips in {fit:.0f} s; one extraction {once:.0f} s"
     return Result("Classifier training, cache cold", detail, fit / once, "x the time", at_most=2)
-
-
-def two_cores(videos: np.ndarray, labels: np.ndarray, few: np.ndarray) -> Result:
-    def seconds(n_jobs: int) -> float:
-        model: Any = ed.make_event_classifier(n_jobs=n_jobs).set_params(weights=None)
-        model.fit(videos[few], labels[few])
-        start = time.perf_counter()
-        model.predict(videos)
-        return time.perf_counter() - start
-
-    alone, paired = seconds(1), seconds(2)
-    detail = f"{len(videos)} clips: {paired:.1f} s against {alone:.1f} s, on the clock"
-    return Result("Two cores against one, on clips", detail, alone / paired, at_least=1.8)
