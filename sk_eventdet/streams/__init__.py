@@ -12,19 +12,18 @@ from ._media import AudioStream, FrameStream
 from ._membership import group_descriptors, merge_spans, spans_within
 from ._parallel import count_workers, is_watched, progress, run_jobs
 from ._player import Player
+from ._processes import can_travel
 from ._reading import (
     TIME_TOLERANCE,
     AudioChunk,
-    AudioReader,
     FrameChunk,
-    FrameReader,
     FrameRequest,
     MediaInfo,
     Picture,
     Span,
 )
 from ._shared import Memo
-from ._steps import Step, StreamStep, can_travel
+from ._steps import Step, StreamStep
 from ._workspace import Workspace
 
 __all__ = [
@@ -32,7 +31,6 @@ __all__ = [
     "TIME_TOLERANCE",
     "Arrays",
     "AudioChunk",
-    "AudioReader",
     "AudioStream",
     "BlockExtractor",
     "Box",
@@ -44,7 +42,6 @@ __all__ = [
     "DescriptorStream",
     "FrameChunk",
     "FrameExtractor",
-    "FrameReader",
     "FrameRequest",
     "FrameStream",
     "MediaInfo",

@@ -23,6 +23,7 @@ Box = tuple[int, int, int, int]
 
 # Below this size, hashing a file again is as quick as looking its hash up.
 SMALL_FILE_BYTES = 4_000_000
+PER_PROCESS_PATHS = ("/dev/fd/", "/dev/stdin", "/proc/self/")
 
 _recent_digests: Memo[str] = Memo(16_384)
 
@@ -162,7 +163,7 @@ class Clip:
 
     def _is_portable(self) -> bool:
         """Tell whether another process could read this clip at no greater cost."""
-        if not isinstance(self.source, Path):
+        if not isinstance(self.source, Path) or str(self.source).startswith(PER_PROCESS_PATHS):
             return False
         shared = self.workspace
         return not shared or (not shared.player and (shared.reads_once or bool(self.cache.path)))

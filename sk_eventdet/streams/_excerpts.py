@@ -38,25 +38,25 @@ class Excerpt:
         return bool(self._seconds) and cost < MAX_SHARE * self._block_seconds
 
     def read(
-        self,
-        clip: Clip,
-        key: str,
-        describe: Callable[[Span, list[Span]], DescriptorChunk],
-        lost: list[Span],
-    ) -> DescriptorChunk:
-        """Return its descriptors. Each second is cached alone, so that other excerpts share it."""
+        self, clip: Clip, key: str, describe: Callable[[Span, list[Span]], DescriptorChunk]
+    ) -> DescriptorChunk | None:
+        """Return its descriptors. Each second is cached alone, so that other excerpts share it.
+
+        Near damage it returns None. The pictures and the losses there depend on where decoding
+        starts, so only the whole block gives what a cached one would.
+        """
         keys = {second: make_key(key, "second", self._block, second) for second in self._seconds}
         with clip.cache.lock("excerpts", make_key(key, self._block)):
             entries = {second: known_entry(clip, keys[second]) or {} for second in keys}
             for run in _runs([second for second in keys if not entries[second]]):
-                damage: list[Span] = []
-                chunk = describe((self._edges[run[0]], self._edges[run[-1] + 1]), damage)
+                span, lost = (self._edges[run[0]], self._edges[run[-1] + 1]), list[Span]()
+                chunk = describe(span, lost)
+                if any(start < span[1] + RUN_UP_SECONDS for start, _ in lost):
+                    return None
                 seconds = self._edges.searchsorted(chunk.times, side="right") - 1
                 for second in run:
                     entries[second] = chunk.take(seconds == second).to_entry()
-                    entries[second]["lost"] = np.reshape(damage, (-1, 2))
                     keep_entry(clip, keys[second], entries[second])
-        lost.extend((a, b) for entry in entries.values() for a, b in entry["lost"].tolist())
         return concatenate([DescriptorChunk.from_entry(entry) for entry in entries.values()])
 
 

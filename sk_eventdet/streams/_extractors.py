@@ -15,8 +15,9 @@ from ._descriptors import DescriptorChunk, DescriptorStream, Parts
 from ._excerpts import Excerpt
 from ._keys import make_key
 from ._media import AudioStream, FrameStream
+from ._processes import can_travel
 from ._reading import TIME_TOLERANCE, FrameRequest, Span
-from ._steps import StreamStep, can_travel
+from ._steps import StreamStep
 
 Extractor = TypeVar("Extractor", bound=StreamStep)
 Stream = TypeVar("Stream", bound=FrameStream | AudioStream)
@@ -112,8 +113,9 @@ class _BlockOrigin(_Extraction[FrameStream | AudioStream, BlockExtractor]):
         key, describe = self.file_key, partial(self.extractor._describe_block, self.stream)
         if isinstance(self.stream, FrameStream):  # Sound is small, and is decoded in whole pages.
             excerpt = Excerpt(block, intervals, self.stream.info.duration)
-            if excerpt.is_small and not is_known(self.clip, key, block):
-                yield excerpt.read(self.clip, key, describe, lost)
+            pays = excerpt.is_small and not is_known(self.clip, key, block)
+            if pays and (chunk := excerpt.read(self.clip, key, describe)):
+                yield chunk
                 return
         entry = cached_block(self.clip, key, block, lambda *span: describe(*span).to_entry(), lost)
         yield DescriptorChunk.from_entry(entry)

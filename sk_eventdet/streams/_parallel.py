@@ -47,8 +47,9 @@ def run_jobs(
         results: Iterable[Result] = map(function, jobs)
         if len(jobs) > 1 and (n_workers := count_workers(n_jobs)) > 1:
             run = _Run()
-            prefer = None if stack.enter_context(claim_processes(footage)) else "threads"
-            parallel = Parallel(n_workers, prefer=prefer, return_as="generator", max_nbytes=None)
+            # Even prefer=None would overrule a user's preference for threads.
+            hint = {} if stack.enter_context(claim_processes(footage)) else {"prefer": "threads"}
+            parallel = Parallel(n_workers, return_as="generator", max_nbytes=None, **hint)
             results = stack.enter_context(
                 closing(parallel(delayed(run.perform)(function, j) for j in jobs))
             )

@@ -1,16 +1,51 @@
 """When to use joblib's worker processes, which scale better than threads but start slowly."""
 
+import io
 import math
 import multiprocessing
 import os
+import pickle
+import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from types import FunctionType
+from typing import Any
+
+from ._clip import Clip
 
 # Seconds of footage that repay starting the workers, and sending them jobs once they are up.
 FOOTAGE_TO_START, FOOTAGE_TO_REUSE = 120.0, 10.0
 IDLE_SECONDS = 300  # joblib ends its workers after this long.
+KNOWN_PACKAGES = {"sk_eventdet", "sklearn", "numpy", "scipy", "pandas", *sys.stdlib_module_names}
+
+
+def can_travel(clips: Iterable[Clip], steps: Iterable[Any]) -> bool:
+    """Tell whether the work of these estimators on these clips may go to other processes.
+
+    Nobody asked for processes, so a user's own code stays here. It may not pickle, and may rely on
+    global state that a worker lacks.
+    """
+    if not all(clip._is_portable() for clip in clips):
+        return False
+    try:
+        # The callback spares a copy of every array.
+        _Inspector(io.BytesIO(), protocol=5, buffer_callback=lambda _: None).dump(list(steps))
+    except (pickle.PicklingError, TypeError, AttributeError):
+        return False
+    return True
+
+
+class _Inspector(pickle.Pickler):
+    """Finds code at any depth of a model, and refuses what is unknown or too heavy to copy."""
+
+    def reducer_override(self, item: Any) -> Any:
+        if isinstance(item, type | FunctionType):
+            is_known = str(item.__module__).partition(".")[0] in KNOWN_PACKAGES
+            if not (is_known and getattr(item, "_is_light", True)):
+                raise pickle.PicklingError
+        return NotImplemented
 
 
 class _Workers:

@@ -1,7 +1,6 @@
 """Base classes for the steps that take streams."""
 
 import copy
-from collections.abc import Iterable
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -108,9 +107,3 @@ class StreamStep(Step):
     def _operation(self, method: Function) -> Operation[Function]:
         """Wrap a method for a recipe. Call it from ``_transform_stream``."""
         return Operation(self._key, method)
-
-
-def can_travel(clips: Iterable[Clip], steps: Iterable[Any]) -> bool:
-    """Tell whether the work of these estimators on these clips may go to other processes."""
-    is_light = all(step._is_light for step in steps if isinstance(step, Step))
-    return is_light and all(clip._is_portable() for clip in clips)

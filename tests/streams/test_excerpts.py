@@ -1,3 +1,4 @@
+import av
 import numpy as np
 import pytest
 from hypothesis import example, given, settings
@@ -6,6 +7,7 @@ from sklearn.pipeline import make_pipeline
 
 import sk_eventdet as ed
 from tests.helpers import LoggingCache
+from tests.media.scene_files import store
 
 TRACKS = make_pipeline(ed.VideoDecoder(), ed.DenseTrajectories(frame_pixels=64 * 48))
 
@@ -33,6 +35,18 @@ def test_a_few_seconds_give_the_tracks_that_whole_blocks_do(film, start, length)
     np.testing.assert_array_equal(
         tracks(ed.Clip(film, *span, cache=False)), tracks(ed.Clip(film, *span))
     )
+
+
+def test_a_few_seconds_name_the_damage_that_whole_blocks_do(tmp_path):
+    path = tmp_path / "short.mp4"
+    path.write_bytes(store(codec="mpeg4", sound=None, span=(0, 12), muxer={"moov_size": "9000"}))
+    with av.open(path) as container:
+        end = [packet.pos for packet in container.demux(video=0)][100]
+    path.write_bytes(path.read_bytes()[:end])
+    for span in [(6, 8), (0, 12), (6, 8)]:
+        with pytest.warns(ed.DamagedMediaWarning, match="damaged: 4.00-12.00 s could") as caught:
+            tracks(ed.Clip(path, *span, cache=tmp_path / "cache"))
+        assert len(caught) == 1
 
 
 def test_each_wanted_second_is_described_once_and_no_other(film, tmp_path):

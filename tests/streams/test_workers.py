@@ -6,6 +6,7 @@ import joblib
 import numpy as np
 import pytest
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import sk_eventdet as ed
 from sk_eventdet.streams import Player, Workspace, can_travel, count_workers, run_jobs
@@ -24,6 +25,8 @@ def runs_here(footage):
 def test_long_footage_starts_processes_and_shorter_footage_then_uses_them():
     assert [runs_here(seconds) for seconds in (60, 600, 60, 1)] == [True, False, False, True]
     with joblib.parallel_config("threading"):
+        assert runs_here(600)
+    with joblib.parallel_config(prefer="threads"):
         assert runs_here(600)
 
 
@@ -51,10 +54,36 @@ def test_work_that_needs_this_process_stays_in_it(footage):
     assert not can_travel(free, [ed.FrameEmbedding()])
     for bound in [
         ed.Clip(Path(footage.clips[0]).read_bytes()),
+        ed.Clip("/dev/stdin"),
         uncached.within(Workspace()),
         clip.within(Workspace(player=Player())),
     ]:
         assert not can_travel([clip, bound], [])
+
+
+@pytest.mark.parametrize("kind", ["detector", "mictju", "nikon", "recommended"])
+def test_the_ready_made_systems_can_travel(kind):
+    assert can_travel([], [joblib.load(Path(__file__).parents[1] / f"saved_models/{kind}.pickle")])
+
+
+GAIN = 1
+
+
+def amplify(rows):
+    return GAIN * rows
+
+
+def test_a_users_own_step_sees_the_state_of_this_process(footage, tmp_path, monkeypatch):
+    options = {"n_clips": 0, "film_duration": 70, "size": (64, 48), "frame_rate": 5}
+    films = ed.datasets.make_event_videos(tmp_path, **options).films
+    monkeypatch.setattr("sk_eventdet.streams._processes.FOOTAGE_TO_START", 1)
+    monkeypatch.setitem(globals(), "GAIN", -1)
+    steps = ed.AudioDecoder(), ed.MFCC(), ed.MeanPooling(), FunctionTransformer(amplify)
+    model = make_pipeline(*steps, ed.LinearSVM()).fit(footage.clips, footage.labels)
+    detector = ed.SegmentDetector.from_classifier(model)
+    alone, shared = (detector.set_params(n_jobs=n).score_timeline(films)[0] for n in (1, 2))
+    assert np.ptp(alone["score"]) > 0.1
+    np.testing.assert_allclose(shared["score"], alone["score"], atol=1e-3)
 
 
 def test_processes_give_the_rows_of_one_job(footage):
