@@ -27,9 +27,9 @@ STAGES = {
 PUBLIC_PACKAGES = {"media", "metrics", "io", "datasets", "plot"}
 # What steps use of one another's objects, and users have no need of.
 PLUMBING = {
-    "blocks", "cache", "fetch", "file_key", "finish", "footage_key", "is_sampled", "key", "lock",
-    "mapped", "pictures", "pictures_at", "player", "read", "selection_key", "signature", "sound",
-    "within", "write",
+    "blocks", "cache", "fetch", "file_key", "finish", "footage_key", "has", "is_sampled", "key",
+    "lock", "mapped", "pictures", "pictures_at", "player", "read", "selection_key", "signature",
+    "sound", "within", "write",
 }  # fmt: skip
 # Listed only where a class has its own version.
 USUAL_METHODS = {"fit", "get_feature_names_out", "get_params", "transform"}

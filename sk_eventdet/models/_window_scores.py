@@ -6,6 +6,7 @@ from functools import partial
 from itertools import pairwise
 
 import numpy as np
+from joblib import parallel_config
 from numpy.typing import NDArray
 
 from ..metrics import intersect_intervals
@@ -120,16 +121,19 @@ def walk_films(scorer: Scorer, routes: Sequence[Route], n_jobs: int | None) -> l
 
 def _walk_stretch(scorer: Scorer, stretch: tuple[Route, list[Span], bool]) -> Walk:
     route, turns, shows_bar = stretch
-    workspace = Workspace(keep_rows=False, player=_rehearse(scorer, route.clip))
-    clip, walk = route.clip.within(workspace), Walk([], [], [], [])
-    for turn in progress(turns, len(turns), "Scoring", shows_bar):
-        cuts, windows = route.find(clip, turn)
-        walk.cuts.extend(cuts.tolist())
-        walk.windows.extend(windows.tolist())
-        for first in range(0, len(windows), MAX_BATCH_WINDOWS):
-            batch = windows[first : first + MAX_BATCH_WINDOWS].tolist()
-            walk.scores.append(scorer(object_array(clip.during(*window) for window in batch)))
-        workspace.forget_idle()
+    walk = Walk([], [], [], [])
+    # In processes, the classifier's own jobs would share neither the decode nor its losses.
+    with parallel_config("threading", n_jobs=1):
+        workspace = Workspace(keep_rows=False, player=_rehearse(scorer, route.clip))
+        clip = route.clip.within(workspace)
+        for turn in progress(turns, len(turns), "Scoring", shows_bar):
+            cuts, windows = route.find(clip, turn)
+            walk.cuts.extend(cuts.tolist())
+            walk.windows.extend(windows.tolist())
+            for first in range(0, len(windows), MAX_BATCH_WINDOWS):
+                batch = windows[first : first + MAX_BATCH_WINDOWS].tolist()
+                walk.scores.append(scorer(object_array(clip.during(*each) for each in batch)))
+            workspace.forget_idle()
     lost = intersect_intervals(
         workspace.lost.get(clip.name, []), (clip.start or 0, clip.end or np.inf)
     )

@@ -37,7 +37,7 @@ def report_loss(clip: Clip, lost: Iterable[Span]) -> None:
     if (gathered := _gathered.get()) is not None:
         gathered.extend(spans)
         return
-    if clip.workspace is not None:
+    if clip.workspace and clip.workspace.is_owned:
         clip.workspace.lost.setdefault(clip.name, []).extend(spans)
         return
     listed = ", ".join(f"{start:.2f}-{end:.2f} s" for start, end in spans[:MAX_LISTED_SPANS])

@@ -138,8 +138,10 @@ class _ThreadLimit:
         with self._lock:
             if self._n_users == 0:
                 self._undo.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
-                self._undo.callback(cv2.setNumThreads, cv2.getNumThreads())
-                cv2.setNumThreads(1)
+                if cv2.getNumThreads() > 1:
+                    self._undo.callback(cv2.setNumThreads, cv2.getNumThreads())
+                    # With 1 it would join its threads, which in a forked child never end.
+                    cv2.setNumThreads(0)
             self._n_users += 1
         try:
             yield

@@ -23,6 +23,8 @@ class Workspace:
     be wanted twice, so that little is lost where a job runs in another process.
     """
 
+    is_owned = True  # Nobody reads the losses of a copy in another process.
+
     def __init__(
         self,
         keep_rows: bool = True,
@@ -39,7 +41,7 @@ class Workspace:
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Workspace, (self.keep_rows,)
+        return Workspace, (self.keep_rows,), {"is_owned": False}
 
     def recall(self, key: str) -> Arrays | None:
         """Return a block if it is still in memory."""

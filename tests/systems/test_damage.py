@@ -1,11 +1,12 @@
 """Every way of reading a damaged file names its lost seconds: once, each time, and no others."""
 
+import pickle
 import warnings
 
 import av
 import numpy as np
 import pytest
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 
 import sk_eventdet as ed
 from sk_eventdet.descriptors import trace_tracks
@@ -91,3 +92,19 @@ def test_a_damaged_frame_is_reported_when_a_workspace_has_seen_it(cut_short, mon
     for _ in range(2):
         list(sift().transform([stream])[0, 0].chunks())
         assert workspace.lost.pop(stream.clip.name) == [(0, 0.04)]
+
+
+def test_a_union_with_jobs_of_its_own_still_leaves_lost_time_unscored(cut_short, footage):
+    branches = [make_pipeline(ed.VideoDecoder(), tracks(), ed.MeanPooling()) for _ in range(2)]
+    model = make_pipeline(make_union(*branches), ed.LinearSVM()).fit(footage.clips, footage.labels)
+    detector = ed.SegmentDetector.from_classifier(model.set_params(featureunion__n_jobs=2))
+    with pytest.warns(ed.DamagedMediaWarning, match=LOST):
+        (events,) = detector.predict([cut_short])
+    np.testing.assert_allclose(
+        events.loc[events["label"] == "unscored", ["start", "end"]], [[3, 6]]
+    )
+
+
+def test_a_clip_sent_to_another_process_warns_there(cut_short):
+    sent = pickle.loads(pickle.dumps(ed.Clip(cut_short).within(Workspace())))
+    assert warned(READERS["encoded tracks"], sent) == [LOST]

@@ -11,6 +11,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import cv2
 import joblib
 import numpy as np
 import psutil
@@ -73,6 +74,7 @@ def test_threads_and_forks_predict_correctly(model, footage):
     expected = model.decision_function(clips)
     with ThreadPoolExecutor(4) as threads:
         threaded = list(threads.map(model.decision_function, clips[:, None]))
+    cv2.GaussianBlur(np.zeros((2000, 2000), np.uint8), (9, 9), 2)  # Starts OpenCV's own threads.
     with multiprocessing.get_context("fork").Pool(2) as pool:
         forked = pool.map_async(model.decision_function, clips[:, None]).get(timeout=120)
     np.testing.assert_allclose([np.ravel(threaded), np.ravel(forked)], [expected] * 2, atol=1e-4)
