@@ -17,7 +17,15 @@ from ..streams import Clip, Workspace, clip_groups, make_clips, progress
 from ._background import background_signs, find_background
 from ._branch import fit_branch, score_branch, score_out_of_fold
 from ._calibration import can_calibrate
-from ._clip_rows import MAX_WHOLE_WINDOWS, Clips, open_rows, scan_clip, sharing_work
+from ._clip_rows import (
+    MAX_WHOLE_WINDOWS,
+    Clips,
+    find_riders,
+    open_rows,
+    scan_clip,
+    sharing_work,
+    training_rows,
+)
 from ._folds import inner_folds
 from ._fusion_weights import Mixture, calibrate_mixture, learn_mixture, plain_mixture
 from ._named_branches import DROP, NamedBranches
@@ -26,8 +34,6 @@ from ._targets import ClassWeight, Floats, ScoringClassifier, Targets, read_targ
 # The size of the score of a row that no branch can see: far outside an SVM's margin, and under
 # 1% as log-odds, so that no sensible threshold makes it an event.
 ABSENT_MARGIN = 5.0
-# Each inner fold reads the descriptors again. Up to this many bytes of them wait in memory.
-TRAINING_WORKSPACE_BYTES = 512_000_000
 # A batch's encoded rows are all in memory at once, at up to 0.5 MB each.
 BATCH_CLIPS = 256
 
@@ -149,12 +155,13 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
         X = self._read_rows(X, reset=True)
         targets = read_targets(X, y, sample_weight, self.class_weight)
         background = find_background(targets, self.background)
-        clips, spans = open_rows(X, branches.values()) or (None, None)
-        window = self._choose_window(spans, background is not None or targets.multilabel)
+        opened = open_rows(X, branches.values())
+        window = self._choose_window(
+            opened and opened[1], background is not None or targets.multilabel
+        )
 
         mixture = plain_mixture(np.array(list(given.values())), targets.truth.shape[1])
-        workspace = Workspace(max_bytes=TRAINING_WORKSPACE_BYTES)
-        with nullcontext(X) if clips is None else sharing_work(clips, workspace) as rows:
+        with nullcontext(X) if opened is None else training_rows(*opened, branches) as rows:
             if self._is_calibrated():
                 if held_out_scores is None:
                     folds = inner_folds(self.cv, targets, clip_groups(X), self.random_state)
@@ -237,7 +244,9 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
         clips, spans = opened
         is_long = self._is_long(spans)
         scores = np.empty((len(clips), *self.slopes_.shape))
-        with sharing_work(clips[~is_long], workspace := Workspace(reads_once=True)) as rows:
+        riders = find_riders(self.branches_, clips, np.diff(spans[~is_long]).sum())
+        workspace = Workspace(riders=riders, reads_once=True)
+        with sharing_work(clips[~is_long], workspace) as rows:
             places, firsts = np.flatnonzero(~is_long), range(0, len(rows), BATCH_CLIPS)
             for first in progress(firsts, len(firsts), "Scoring"):
                 batch = slice(first, first + BATCH_CLIPS)
@@ -259,7 +268,9 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
 
     def _find_peaks(self, clip: Clip, span: Floats) -> tuple[Clips, Floats]:
         """Return the window that decides each column, and the (n_kept, n_columns) scores there."""
-        windows, scores = scan_clip(clip, span, self.window_ or np.inf, self._score_whole)
+        windows, scores = scan_clip(
+            clip, span, self.window_ or np.inf, self._score_whole, self.branches_
+        )
         fused, columns = self.fuse_scores(scores), np.arange(scores.shape[2])
         if self.multilabel_ or len(columns) == 1:
             best = (fused * self.absent_scores_).argmin(axis=0)

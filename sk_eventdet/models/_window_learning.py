@@ -14,6 +14,7 @@ from ..streams import Span, Workspace, report_loss
 from ._branch import fit_branch
 from ._calibration import fit_calibration
 from ._clip_learning import NOTHING_SEEN
+from ._clip_rows import find_riders
 from ._film_scores import FilmScores
 from ._films import nested_estimators
 from ._fusion import LateFusionClassifier
@@ -59,7 +60,9 @@ def learn_from_windows(
     are fitted one by one, and the same held-out scores then give it its weights.
     """
     y, outputs = windows.targets()
-    final, workspace = clone(classifier), Workspace(keep_rows=False)
+    films, seconds = [f.clip for f in windows.films], sum(np.ptp(f.span) for f in windows.films)
+    final = clone(classifier)
+    workspace = Workspace(keep_rows=False, riders=find_riders(classifier, films, seconds))
     fusion = sole_step(final)
     learns_weights = isinstance(fusion, LateFusionClassifier) and str(fusion.weights) == "learn"
     parts = [part for _, part in fusion.branches if part != DROP] if learns_weights else [final]

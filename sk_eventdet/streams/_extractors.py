@@ -1,20 +1,22 @@
 """Base classes for descriptor steps: those that follow time, and those that see single frames."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._blocks import block_span, cached_block, is_known, keep_entry, known_entry
+from ._blocks import block_numbers, block_span, cached_block, is_known, keep_entry, known_entry
 from ._cache import Arrays
 from ._clip import Clip
+from ._columns import column_cells
 from ._descriptors import DescriptorChunk, DescriptorStream, Parts
 from ._excerpts import Excerpt
 from ._keys import make_key
 from ._media import AudioStream, FrameStream
+from ._player import Player
 from ._processes import can_travel
 from ._reading import TIME_TOLERANCE, FrameRequest, Span
 from ._steps import StreamStep
@@ -110,7 +112,7 @@ class _BlockOrigin(_Extraction[FrameStream | AudioStream, BlockExtractor]):
     def read(
         self, block: int, intervals: NDArray[np.float64], lost: list[Span]
     ) -> Iterator[DescriptorChunk]:
-        key, describe = self.file_key, partial(self.extractor._describe_block, self.stream)
+        key, describe = self.file_key, self._describe
         if isinstance(self.stream, FrameStream):  # Sound is small, and is decoded in whole pages.
             excerpt = Excerpt(block, intervals, self.stream.info.duration)
             pays = excerpt.is_small and not is_known(self.clip, key, block)
@@ -120,8 +122,39 @@ class _BlockOrigin(_Extraction[FrameStream | AudioStream, BlockExtractor]):
         entry = cached_block(self.clip, key, block, lambda *span: describe(*span).to_entry(), lost)
         yield DescriptorChunk.from_entry(entry)
 
+    def _describe(self, span: Span, lost: list[Span]) -> DescriptorChunk:
+        """Describe a span, and let the workspace's riders describe their frames of it too."""
+        if not (riders := self._riders(span)):
+            return self.extractor._describe_block(self.stream, span, lost)
+        assert isinstance(self.stream, FrameStream)
+        player = Player([rider.request for rider in riders])
+        chunk = self.extractor._describe_block(replace(self.stream, _player=player), span, lost)
+        for rider in riders:
+            playing = _FrameOrigin(replace(rider.stream, _player=player), rider.extractor)
+            for _ in playing.read(block_numbers(span)[-1], playing.intervals(), lost=[]):
+                pass  # Its own branch finds the descriptors stored, and meets any damage again.
+        return chunk
+
+    def _riders(self, span: Span) -> "list[_FrameOrigin]":
+        stream, shared = self.stream, self.clip.workspace
+        if not isinstance(stream, FrameStream) or stream.player or not shared:
+            return []
+        if not (shared.is_owned or self.clip.cache.path):
+            return []
+        frames = [FrameStream(self.clip.during(*span), stream.reader)]
+        rows = (
+            extractor.transform(sampler.transform(frames)) for sampler, extractor in shared.riders
+        )
+        return [column_cells(row)[0].origin for row in rows]
+
 
 class _FrameOrigin(_Extraction[FrameStream, FrameExtractor]):
+    @property
+    def request(self) -> FrameRequest:
+        """What a player is asked for, if the frames are evenly spaced."""
+        step = self.stream.frame_step
+        return replace(self.extractor._frame_request(), rate=1 / step if step else None)
+
     def intervals(self) -> NDArray[np.float64]:
         times = self.stream.frame_times().round(6)
         return np.column_stack([times, times + 1.5 * TIME_TOLERANCE])

@@ -113,6 +113,7 @@ class FrameStream(MediaStream[FrameReader]):
     cut_finder: TimeFinder | None = None
     frame_step: float | None = None
     frame_chooser: TimeFinder | None = None
+    _player: Player | None = None
 
     @property
     def is_present(self) -> bool:
@@ -122,7 +123,7 @@ class FrameStream(MediaStream[FrameReader]):
     @property
     def player(self) -> Player | None:
         """The decoder that the clip shares with others, if any."""
-        return self.clip.workspace.player if self.clip.workspace else None
+        return self._player or (self.clip.workspace.player if self.clip.workspace else None)
 
     @property
     def is_sampled(self) -> bool:

@@ -2,6 +2,7 @@
 
 import threading
 from collections import OrderedDict
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from ._cache import Arrays
@@ -17,23 +18,33 @@ class Workspace:
     """Recent blocks, a shared decoder, and the seconds found lost.
 
     Clips join one through `Clip.within`. Their blocks are then computed once even with the cache
-    off, and their losses gather in ``lost`` for the owner to report. With ``keep_rows=False``
-    their encoded rows are not cached, which suits windows that are scored once. A ``player`` suits
-    clips of one film that are read in order of time. ``reads_once`` says that blocks will seldom
-    be wanted twice, so that little is lost where a job runs in another process.
+    off, and their losses gather in ``lost`` for the owner to report.
+
+    Parameters
+    ----------
+    keep_rows : bool
+        Whether encoded rows are cached. Those of windows that are scored once need not be.
+    player : Player or None
+        Suits clips of one film that are read in order of time.
+    riders : sequence of (FrameSampler, FrameExtractor)
+        Steps of other branches. Wherever tracks are computed, these use the same decode.
+    max_bytes : int
+    reads_once : bool
+        Blocks will seldom be wanted twice, so little is lost if a job runs in another process.
     """
 
-    is_owned = True  # Nobody reads the losses of a copy in another process.
+    is_owned = True  # Nobody reads the losses, or the blocks, of a copy in another process.
 
     def __init__(
         self,
         keep_rows: bool = True,
         player: "Player | None" = None,
+        riders: Sequence[tuple[Any, Any]] = (),
         max_bytes: int = MAX_BYTES,
         reads_once: bool = False,
     ) -> None:
-        self.keep_rows, self.player, self.max_bytes = keep_rows, player, max_bytes
-        self.reads_once = reads_once
+        self.keep_rows, self.player, self.riders = keep_rows, player, riders
+        self.max_bytes, self.reads_once = max_bytes, reads_once
         self.lost: dict[str, list[Span]] = {}  # by file name
         self._blocks: OrderedDict[str, Arrays] = OrderedDict()
         self._used: set[str] = set()
@@ -41,7 +52,7 @@ class Workspace:
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Workspace, (self.keep_rows,), {"is_owned": False}
+        return Workspace, (self.keep_rows, None, self.riders), {"is_owned": False}
 
     def recall(self, key: str) -> Arrays | None:
         """Return a block if it is still in memory."""
