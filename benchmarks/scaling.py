@@ -93,26 +93,27 @@ def by_length(folder: Path, reels: Any, detector: Any) -> Rows:
 
 def by_resolution(folder: Path, reels: Any, detector: Any) -> Rows:
     """A clip of 2 s at 240p, 1080p and 4K."""
-    clips = [
-        ed.datasets.make_event_videos(folder / str(size), n_clips=1, n_films=0, size=size).clips[1]
-        for size in (QVGA, (1920, 1080), (3840, 2160))
-    ]
-    return by_video(folder, detector, clips)
+    folders = {size: folder / str(size[1]) for size in (QVGA, (1920, 1080), (3840, 2160))}
+    for size, own in folders.items():  # Apart, or the memory of rendering would count.
+        cost_in_fork(partial(ed.datasets.make_event_videos, own, n_clips=1, n_films=0, size=size))
+    return by_video(folder, detector, [next(f.glob("clips/fight/*")) for f in folders.values()])
 
 
 def by_scene(folder: Path, reels: Any, detector: Any) -> Rows:
     """20 s at 320x240 of an empty street, of a few robots, and of a crowd of them."""
-    (stream,) = ed.VideoDecoder().transform(reels.films[:1])[0]
+    paths = [folder / f"{name}.mp4" for name in ("empty", "few", "crowd")]
+    cost_in_fork(partial(write_scenes, reels.films[0], paths))
+    return by_video(folder, detector, paths)
+
+
+def write_scenes(film: str, paths: list[Path]) -> None:
+    """Write a film's first frame held still, the film, and sixteen moments of it side by side."""
+    (stream,) = ed.VideoDecoder().transform([film])[0]
     frames = np.concatenate([chunk.frames for chunk in stream.chunks()])
-    small = np.stack(
-        [cv2.resize(frame, (80, 60), interpolation=cv2.INTER_AREA) for frame in frames]
-    )
-    # Sixteen moments of the film, side by side.
+    small = np.stack([cv2.resize(each, (80, 60), interpolation=cv2.INTER_AREA) for each in frames])
     crowd = np.block([[[np.roll(small, 31 * (4 * y + x), 0)] for x in range(4)] for y in range(4)])
-    scenes = {"empty": frames[[0] * len(frames)], "few": frames, "crowd": crowd}
-    for name, scene in scenes.items():
-        write_video(folder / f"{name}.mp4", scene, frame_rate=25)
-    return by_video(folder, detector, [folder / f"{name}.mp4" for name in scenes])
+    for path, scene in zip(paths, (frames[[0] * len(frames)], frames, crowd), strict=True):
+        write_video(path, scene, frame_rate=25)
 
 
 def copy_clips(data: Any, folder: Path, count: int) -> tuple[list[Path], np.ndarray]:
