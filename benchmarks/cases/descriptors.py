@@ -54,7 +54,7 @@ def keypoint_sift(videos: list[str]) -> Result:
         sift, reformatter = cv2.SIFT.create(), VideoReformatter()
         for video in videos:
             with av.open(video) as container:
-                container.streams.video[0].thread_count = 1
+                container.streams.video[0].codec_context.thread_count = 1
                 for frame in container.decode(video=0):
                     grey = reformatter.reformat(frame, 320, 240, "gray", threads=1)
                     sift.detectAndCompute(grey.to_ndarray(), None)

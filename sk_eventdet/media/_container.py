@@ -43,7 +43,6 @@ def open_container(clip: Clip, decoder_options: dict[str, str]) -> Iterator[Inpu
                 "r",
                 options=decoder_options,
                 container_options={"format_whitelist": FORMATS, "protocol_whitelist": "none"},
-                metadata_errors="replace",
             )
         except av.FFmpegError as error:
             raise UnusableFileError(
@@ -69,7 +68,7 @@ def main_stream(container: InputContainer, kind: str) -> Any:
     usable = [
         stream
         for stream in streams
-        if stream.codec_context is not None and getattr(stream, "sample_rate", None) != 0
+        if stream.codec_context and getattr(stream.codec_context, "sample_rate", None) != 0
     ]
     if kind == "video" and streams and not usable:
         raise UnusableFileError("FFmpeg has no decoder for its video. Convert it to H.264")

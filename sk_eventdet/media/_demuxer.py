@@ -76,6 +76,9 @@ def surviving_packets(container: InputContainer) -> Iterator[Any]:
 class Demuxer:
     """An open file that follows one track. ``damage`` lists the times near bad data."""
 
+    stream: Any
+    codec: Any
+
     def __init__(self, clip: Clip, options: dict[str, str] | None = None) -> None:
         self.clip = clip
         self.options = DECODER_OPTIONS | (options or {})
@@ -92,8 +95,8 @@ class Demuxer:
     def follow(self, track: Track) -> None:
         """Choose the track that the other methods refer to."""
         self.track = track
-        self.stream: Any = self.container.streams[track.index]
-        self.codec: Any = self.stream.codec_context
+        self.stream = self.container.streams[track.index]
+        self.codec = self.stream.codec_context
         if not self.codec.is_open:
             self.codec.options = dict(self.options)
             self.codec.thread_count = 1

@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any, NamedTuple, Self
 
 import cv2
 import numpy as np
+from av.rational import AVRational
 from numpy.typing import NDArray
 
 from ..streams import Clip, FrameRequest, MediaInfo
@@ -71,9 +71,7 @@ class Orientation:
         return (height, width) if self.transpose else (width, height)
 
 
-def shown_size(
-    frame: Any, pixel_aspect: Fraction | None, orientation: Orientation
-) -> tuple[int, int]:
+def shown_size(frame: Any, pixel_aspect: AVRational, orientation: Orientation) -> tuple[int, int]:
     """Return the width and height of a frame once it is stretched and turned."""
     return orientation.turned(max(round(frame.width * (pixel_aspect or 1)), 1), frame.height)
 

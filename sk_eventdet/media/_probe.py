@@ -73,7 +73,7 @@ def _examine(clip: Clip) -> Contents:
         if not streams:
             raise UnusableFileError("it holds neither pictures nor sound")
         if video_stream is not None:
-            Limits().check_size(video_stream.width, video_stream.height)
+            Limits().check_size(video_stream.codec_context.width, video_stream.codec_context.height)
         track_end = _promised_track_end(container, streams[0])
         promised_end = max(track_end, _promised_file_end(container, streams))
         Limits().check_duration(promised_end - _start(streams[0]))

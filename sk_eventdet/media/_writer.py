@@ -108,12 +108,13 @@ def _add_video(
 ) -> av.VideoStream:
     stream = container.add_stream("libx264", rate=rate, options=X264_OPTIONS)
     assert isinstance(stream, av.VideoStream)
-    stream.height, stream.width = _frame_size(first)
+    codec = stream.codec_context
+    codec.height, codec.width = _frame_size(first)
     # Chroma can be halved only if both sides are even.
-    stream.pix_fmt = "yuv444p" if stream.height % 2 or stream.width % 2 else "yuv420p"
-    stream.codec_context.colorspace = BT601
-    stream.codec_context.gop_size = max(1, round(KEYFRAME_SECONDS * rate))
-    stream.codec_context.thread_count = 1  # x264's output depends on its number of threads.
+    codec.pix_fmt = "yuv444p" if codec.height % 2 or codec.width % 2 else "yuv420p"
+    codec.colorspace = BT601
+    codec.gop_size = max(1, round(KEYFRAME_SECONDS * rate))
+    codec.thread_count = 1  # x264's output depends on its number of threads.
     return stream
 
 
@@ -139,8 +140,8 @@ def _encode_frames(
     frames: Iterable[NDArray[np.uint8]],
     rate: Fraction,
 ) -> Iterator[float]:
-    reformatter = VideoReformatter()
-    size, period = (stream.height, stream.width), 1 / rate
+    reformatter, codec = VideoReformatter(), stream.codec_context
+    size, period = (codec.height, codec.width), 1 / rate
     for index, pixels in enumerate(frames):
         if _frame_size(pixels) != size:
             raise ValueError(
@@ -150,7 +151,7 @@ def _encode_frames(
         # FFmpeg may read past the end of a picture, so it gets a padded copy and not the array.
         frame = reformatter.reformat(
             av.VideoFrame.from_ndarray(pixels, format="gray" if pixels.ndim == 2 else "rgb24"),
-            format=stream.pix_fmt,
+            format=codec.pix_fmt,
             dst_colorspace=Colorspace.ITU601,
             src_color_range=ColorRange.JPEG,
             dst_color_range=ColorRange.MPEG,
@@ -165,7 +166,7 @@ def _encode_frames(
 def _encode_samples(
     container: OutputContainer, stream: av.AudioStream, pieces: Iterable[NDArray[np.float32]]
 ) -> Iterator[float]:
-    n_written, rate = 0, stream.sample_rate
+    n_written, rate = 0, stream.codec_context.sample_rate
     for piece in pieces:
         frame = av.AudioFrame.from_ndarray(piece[np.newaxis], format="fltp", layout="mono")
         frame.sample_rate, frame.pts, frame.time_base = rate, n_written, Fraction(1, rate)

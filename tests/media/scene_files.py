@@ -75,9 +75,10 @@ def store(
         if codec:
             settings = ENCODER_OPTIONS.get(codec, {"b": "600k"}) | (options or {})
             video = output.add_stream(codec, rate=rate, options=settings | {"threads": "1"})
-            video.width, video.height, video.pix_fmt = *size, pixel_format
-            video.codec_context.sample_aspect_ratio = Fraction(pixel_aspect)
-            video.codec_context.color_range = 2 if full_range else 1
+            encoder = video.codec_context
+            encoder.width, encoder.height, encoder.pix_fmt = *size, pixel_format
+            encoder.sample_aspect_ratio = Fraction(pixel_aspect)
+            encoder.color_range = 2 if full_range else 1
             if turn != (0, False):
                 video.set_display_rotation(turn[0], hflip=turn[1])
             for index in filter(keep, range(round(span[0] * rate), round(span[1] * rate))):
@@ -88,7 +89,7 @@ def store(
                     *size,
                     pixel_format,
                     dst_colorspace=matrix or "ITU601",
-                    dst_color_range=video.codec_context.color_range,
+                    dst_color_range=encoder.color_range,
                     threads=1,
                 )
                 frame.pts, frame.time_base = index + round(clock * rate), 1 / Fraction(rate)
@@ -96,12 +97,12 @@ def store(
             packets += video.encode(None)
         if sound:
             audio = output.add_stream(sound, sample_rate, layout=layout)
-            audio.bit_rate = 96_000 if sample_rate > 8000 else 24_000
+            audio.codec_context.bit_rate = 96_000 if sample_rate > 8000 else 24_000
             ticks = np.arange(*(round(edge * sample_rate) for edge in sound_span or span))
             time = ticks / sample_rate
             wave = 0.5 * np.sin(2 * np.pi * 500 * time) * ((time >= TONE[0]) & (time < TONE[1]))
             wave += hiss * np.random.default_rng(0).normal(size=len(wave))
-            channels = np.zeros((audio.layout.nb_channels, len(wave)), np.float32)
+            channels = np.zeros((av.AudioLayout(layout).nb_channels, len(wave)), np.float32)
             channels[2 if layout == "5.1" else slice(None)] = wave
             frame = av.AudioFrame.from_ndarray(channels, "fltp", layout)
             frame.sample_rate, frame.time_base = sample_rate, Fraction(1, sample_rate)
@@ -123,11 +124,25 @@ def data_track(output):
 
 def cover_art(output):
     stream = output.add_stream("mjpeg", rate=1)
-    stream.width, stream.height, stream.pix_fmt = 16, 16, "yuvj420p"
+    encoder = stream.codec_context
+    encoder.width, encoder.height, encoder.pix_fmt = 16, 16, "yuvj420p"
     stream.disposition = av.stream.Disposition.attached_pic
     frame = av.VideoFrame.from_ndarray(np.zeros((16, 16, 3), np.uint8))
     frame.pts = 0
     return stream.encode(frame.reformat(format="yuvj420p", threads=1))
+
+
+def latin_tags():
+    """A file whose titles are not UTF-8, as old cameras and editors write them."""
+
+    def name(output):
+        for owner in output, *output.streams:
+            owner.metadata["title"] = "CAFE TITLE"
+        return []
+
+    file = store("matroska", extra=name, muxer={"write_crc32": "0"})
+    assert file.count(b"CAFE TITLE") == 3
+    return file.replace(b"CAFE TITLE", "CAFÉ TITLE".encode("latin-1"))
 
 
 def hdr(transfer):
@@ -161,6 +176,7 @@ KINDS = {
     "vp9": lambda: store("webm", "libvpx-vp9", "libopus"),
     "no duration": lambda: store("webm", "libvpx-vp9", "libopus", muxer={"live": "1"}),
     "matroska": lambda: store("matroska"),
+    "latin-1 tags": latin_tags,
     "late matroska": lambda: store("matroska", clock=50),
     "reordered avi": lambda: store("avi", sound="pcm_s16le"),
     "open gop avi": lambda: store("avi", sound="pcm_s16le", options=OPEN_GOP),

@@ -32,7 +32,7 @@ def test_any_kind_of_rate_is_kept(tmp_path, rate):
     sound = {"samples": np.zeros(4000), "sample_rate": np.int64(8000)}
     write_video(tmp_path / "a.mp4", [GREY] * 3, frame_rate=rate, **sound)
     with av.open(tmp_path / "a.mp4") as file:
-        assert file.streams.audio[0].sample_rate == 8000
+        assert file.streams.audio[0].codec_context.sample_rate == 8000
         assert [frame.time * rate for frame in file.decode(video=0)] == pytest.approx([0, 1, 2])
 
 
