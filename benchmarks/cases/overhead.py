@@ -85,6 +85,11 @@ def library(footage: Any, detector: Any) -> dict[str, tuple[str, Work, Work]]:
             lambda: detector.predict([film]),
             detect,
         ),
+        "An event scorer": (
+            "`predict`",
+            lambda: ed.metrics.make_event_scorer("event_f1")(detector, [film], footage.events[:1]),
+            lambda: detector.predict([film]),
+        ),
     }
 
 

@@ -71,8 +71,8 @@ def _as_detector(classifier: Any, path: Path) -> SegmentDetector:
             f"{path} holds a {type(classifier).__name__} that does not read videos. Save a "
             "pipeline that starts with VideoDecoder or AudioDecoder."
         )
-    named = (getattr(step, "background", None) for step in steps)
-    background = next((label for label in named if label is not None), "auto")
+    named = (getattr(step, "background", "auto") for step in steps)
+    background = next((label for label in named if label != "auto"), "auto")
     try:
         return SegmentDetector.from_classifier(
             classifier, segmenter=ShotSegmenter(), background=background

@@ -20,8 +20,8 @@ NEGATIONS = ("no", "non", "not", "without")
 
 def event_classes(classes: Sequence[Any], background: Any) -> list[int]:
     """Return the positions of the classes that are events, or say that it takes a choice."""
-    if isinstance(background, str) and background == "auto":
-        chosen = [name for name in classes if _means_nothing(name, classes)]
+    if _is_auto(background):
+        chosen = _named_backgrounds(classes)
         if len(chosen) != 1:
             raise ValueError(
                 f"Cannot tell which of the classes {list(classes)} means that nothing happens. "
@@ -44,10 +44,10 @@ def event_classes(classes: Sequence[Any], background: Any) -> list[int]:
 def find_background(targets: Targets, given: Any) -> Any:
     """Return the one class that means that nothing happens, or None if none is known to."""
     classes = [] if targets.multilabel else targets.classes.tolist()
-    if given is None:
-        named = [name for name in classes if _means_nothing(name, classes)]
+    if _is_auto(given):
+        named = _named_backgrounds(classes)
         return named[0] if len(named) == 1 else None
-    if given not in classes:
+    if given is not None and given not in classes:
         raise ValueError(
             f"background must be one of the classes {targets.classes.tolist()}, or None "
             f"for multi-label targets, got {given!r}."
@@ -63,6 +63,14 @@ def background_signs(targets: Targets, background: Any) -> Floats:
         sizes = targets.sample_weight @ targets.truth
         chosen = targets.multiclass & (np.arange(len(sizes)) == sizes.argmax())
     return np.where(chosen, 1.0, -1.0)
+
+
+def _is_auto(background: Any) -> bool:
+    return isinstance(background, str) and background == "auto"
+
+
+def _named_backgrounds(classes: Sequence[Any]) -> list[Any]:
+    return [name for name in classes if _means_nothing(name, classes)]
 
 
 def _means_nothing(name: Any, classes: Sequence[Any]) -> bool:

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logit
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
+from ._nesting import pipeline_steps
 from ._targets import Floats, Rows, Targets
 
 # Keeps the log-odds of a branch that answers with probabilities 0 and 1 finite.
@@ -26,7 +26,7 @@ def take_rows(X: Any, rows: Rows) -> Any:
 def fit_branch(branch: Any, X: Any, targets: Targets) -> Any | None:
     """Return a fitted clone, or None if the rows with this modality hold under two classes."""
     branch = clone(branch)
-    *transformers, classifier = _steps(branch)
+    *transformers, classifier = pipeline_steps(branch)
     rows = np.flatnonzero(targets.counted)
     X = take_rows(X, rows)
     for step in [*transformers, classifier]:
@@ -45,7 +45,7 @@ def fit_branch(branch: Any, X: Any, targets: Targets) -> Any | None:
 
 def score_branch(branch: Any, X: Any, classes: NDArray[Any], n_columns: int) -> Floats:
     """Return scores (n_rows, n_columns), NaN for absent rows and classes the branch never saw."""
-    *transformers, classifier = _steps(branch)
+    *transformers, classifier = pipeline_steps(branch)
     scores = np.full((len(X), n_columns), np.nan)
     rows = np.arange(len(X))
     for step in [*transformers, classifier]:
@@ -85,13 +85,6 @@ def score_out_of_fold(
                 totals[test, index] += np.nan_to_num(scores)
                 counts[test, index] += ~np.isnan(scores)
     return totals / np.where(counts, counts, np.nan)
-
-
-def _steps(branch: Any) -> list[Any]:
-    """List the estimators of a branch in order, through nested Pipelines."""
-    if isinstance(branch, Pipeline):
-        return [step for _, part in branch.steps for step in _steps(part)]
-    return [] if branch in (None, "passthrough") else [branch]
 
 
 def _skip_absent(X: Any, rows: Rows, step: Any, *, is_last: bool) -> tuple[Any, Rows]:

@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils.validation import check_is_fitted
 
-from ..metrics import RESERVED_LABELS, covered_seconds
+from ..metrics import covered_seconds
 from ..streams import Workspace, object_array
 from ._background import event_classes
 from ._branch import fit_branch
 from ._film_scores import FilmScores
-from ._films import Film, nested_estimators
-from ._outputs import Outputs
+from ._films import Film
+from ._outputs import Outputs, read_outputs
 from ._targets import Floats, read_targets
 
 NOTHING_SEEN = (
@@ -36,10 +35,12 @@ def fit_to_clips(
     targets = read_targets(clips, y, None, None)
     extra: NDArray[Any] = np.zeros((len(negatives), len(targets.classes)), int)
     if not targets.multilabel:  # An unclear background fails here, before the slow work.
-        quiet = np.delete(targets.classes, event_classes(targets.classes.tolist(), background))
-        if len(negatives) and not len(quiet):
+        backgrounds = np.delete(
+            targets.classes, event_classes(targets.classes.tolist(), background)
+        )
+        if len(negatives) and not len(backgrounds):
             raise ValueError("event_free films need a background class, got background=None.")
-        extra = quiet[:1].repeat(len(negatives))
+        extra = backgrounds[:1].repeat(len(negatives))
     clips = object_array([*clips, *negatives])
     targets = read_targets(clips, np.concatenate([targets.y, extra]), None, None)
     if (fitted := fit_branch(classifier, clips, targets)) is None:
@@ -51,8 +52,8 @@ def fit_to_clips(
 def _require_distinct(classifier: Any, outputs: Outputs, clips: NDArray[Any]) -> None:
     """Refuse a classifier that gives every training clip one score: all time would be an event."""
     scores = np.empty((0, outputs.n_columns))
-    quiet = object_array(clip.within(Workspace()) for clip in clips)  # Fitting warned of damage.
-    for batch in np.split(quiet, range(2, len(clips), TRIAL_CLIPS)):  # Two clips usually settle it.
+    muted = object_array(clip.within(Workspace()) for clip in clips)  # Fitting warned of damage.
+    for batch in np.split(muted, range(2, len(clips), TRIAL_CLIPS)):  # Two clips usually settle it.
         scores = np.vstack([scores, np.nan_to_num(outputs.score(classifier, batch))])
         if np.ptp(scores, axis=0).max() > SAME_SCORE:
             return
@@ -60,27 +61,6 @@ def _require_distinct(classifier: Any, outputs: Outputs, clips: NDArray[Any]) ->
         f"All {len(clips)} clips get the same score, so nothing tells their classes apart. Check "
         "that they are not copies of one file, or black, still or silent."
     )
-
-
-def read_outputs(classifier: Any, background: Any, annotated: Sequence[Any] = ()) -> Outputs:
-    """Find which of a fitted classifier's classes are events. ``annotated`` ones must be."""
-    check_is_fitted(classifier)
-    classes = np.asarray(classifier.classes_)
-    multilabel = classes.ndim > 1 or any(
-        getattr(step, "multilabel_", False) for step in nested_estimators(classifier)
-    )
-    if multilabel:
-        outputs = Outputs(np.arange(len(classes)), range(len(classes)), multilabel=True)
-    else:
-        outputs = Outputs(classes, event_classes(classes.tolist(), background), multilabel=False)
-    if reserved := set(outputs.labels) & set(RESERVED_LABELS):
-        raise ValueError(f"The labels {RESERVED_LABELS} are reserved. Rename the class {reserved}.")
-    if unknown := [label for label in annotated if label not in outputs.labels]:
-        raise ValueError(
-            f"The tables hold {unknown}, but the classifier's events are {outputs.labels}. "
-            "Rename or drop those rows, or check background=."
-        )
-    return outputs
 
 
 def hardest_windows(scored: Sequence[FilmScores], count: int) -> list[Any]:

@@ -17,7 +17,7 @@ from .._public import public
 from ..metrics import check_intervals, event_curve, make_event_scorer
 from ..streams import FrameStream, object_array
 from ._annotations import check_background, counted_shots, event_labels, is_tables, read_tables
-from ._clip_learning import fit_to_clips, hardest_windows, read_outputs
+from ._clip_learning import fit_to_clips, hardest_windows
 from ._event_rules import (
     USUAL_DURATION,
     choose_stride,
@@ -30,13 +30,14 @@ from ._event_rules import (
     short_duration,
 )
 from ._events import keep_events, list_events
+from ._film_calibration import calibrate, plain_calibration
 from ._film_scores import FilmScores, score_films
 from ._films import Film, find_shots, lay_windows, open_films, segment
-from ._outputs import Outputs
+from ._outputs import Outputs, read_outputs
 from ._per_label import PerLabel, check_per_label, per_label
 from ._thresholds import EVEN_ODDS, choose_threshold
 from ._training_windows import TrainingWindows
-from ._window_learning import calibrate, learn_from_windows, plain_calibration, score_as_given
+from ._window_learning import learn_from_windows, score_as_given
 
 Tables = NDArray[np.object_]
 
@@ -177,7 +178,8 @@ class SegmentDetector(MetaEstimatorMixin, BaseEstimator):
         """
         detector = cls(FrozenEstimator(classifier), **params)
         detector._check_parameters()
-        detector._wrap(classifier, USUAL_DURATION)
+        detector._refuse_limits()
+        detector._adopt_clip_classifier(classifier, USUAL_DURATION)
         return detector
 
     def fit(self, X: Any, y: Any, event_free: Any = None) -> Self:
@@ -197,14 +199,14 @@ class SegmentDetector(MetaEstimatorMixin, BaseEstimator):
         if y is None:
             raise ValueError("SegmentDetector requires y to be passed, but the target y is None.")
         streams = open_films(X, self.classifier)
-        quiet = [] if event_free is None else open_films(event_free, self.classifier)
+        eventless = [] if event_free is None else open_films(event_free, self.classifier)
         if not streams:
             raise ValueError("SegmentDetector needs at least one film or clip, got none.")
         if is_tables(y):
-            tables = read_tables(y, streams) + [check_intervals(pd.DataFrame())] * len(quiet)
-            self._fit_films(streams + quiet, tables)
+            tables = read_tables(y, streams) + [check_intervals(pd.DataFrame())] * len(eventless)
+            self._fit_films(streams + eventless, tables)
         else:
-            self._fit_clips(streams, y, quiet)
+            self._fit_clips(streams, y, eventless)
         return self
 
     def predict(self, X: Any) -> Tables:
@@ -280,20 +282,24 @@ class SegmentDetector(MetaEstimatorMixin, BaseEstimator):
             learned = learn_from_windows(
                 self.classifier, windows, self.cv, self.max_bytes, self.n_jobs
             )
-        self._keep(learned.classifier, learned.outputs)
+        self._set_classifier(learned.classifier, learned.outputs)
         self.calibration_ = calibrate(learned, windows)
-        self._tune(self._timelines(learned.scores), tables, [film.span[1] for film in films])
+        self._learn_thresholds(
+            self._timelines(learned.scores), tables, [film.span[1] for film in films]
+        )
 
-    def _tune(self, timelines: Tables, tables: list[pd.DataFrame], ends: list[float]) -> None:
+    def _learn_thresholds(
+        self, timelines: Tables, tables: list[pd.DataFrame], ends: list[float]
+    ) -> None:
         """Learn the refinement, then the thresholds, from held-out timelines."""
         found = self._list_events(timelines)
         for label, rules in self.rules_.items():
-            if self._given("refine").get(label, True):
+            if self._by_label("refine").get(label, True):
                 rules |= learn_refinement(label_spans(tables, label), found, label, self.window_)
 
         curves = event_curve(tables, self._list_events(timelines), durations=ends, iou=self.iou)
-        given = self._given("threshold")
-        limits = self._given("min_precision"), self._given("max_false_alarms_per_hour")
+        given = self._by_label("threshold")
+        limits = self._by_label("min_precision"), self._by_label("max_false_alarms_per_hour")
         self.thresholds_ = {
             label: given[label]
             if label in given
@@ -301,43 +307,46 @@ class SegmentDetector(MetaEstimatorMixin, BaseEstimator):
             for label in self.labels_
         }
 
-    def _fit_clips(self, streams: list[FrameStream], y: Any, quiet: list[FrameStream]) -> None:
+    def _fit_clips(self, streams: list[FrameStream], y: Any, eventless: list[FrameStream]) -> None:
         clips = object_array(stream.clip for stream in streams)
         duration = short_duration([np.array([stream.span for stream in streams])])
         self._refuse_limits()
-        self._wrap(fit_to_clips(self.classifier, clips, y, self.background), duration)
-        if quiet:
-            mined = hardest_windows(self._score_films(quiet), count=len(clips) // 2)
-            self._wrap(fit_to_clips(self.classifier, clips, y, self.background, mined), duration)
+        self._adopt_clip_classifier(
+            fit_to_clips(self.classifier, clips, y, self.background), duration
+        )
+        if eventless:
+            mined = hardest_windows(self._score_films(eventless), count=len(clips) // 2)
+            self._adopt_clip_classifier(
+                fit_to_clips(self.classifier, clips, y, self.background, mined), duration
+            )
 
-    def _wrap(self, classifier: Any, duration: float) -> None:
+    def _adopt_clip_classifier(self, classifier: Any, duration: float) -> None:
         """Take a fitted classifier of clips that last about this long."""
-        self._refuse_limits()
         outputs = read_outputs(classifier, self.background)
         # A long clip says only that an event lies somewhere in it.
         duration = min(duration, USUAL_DURATION)
         self._set_rules({label: make_rules(duration) for label in outputs.labels})
         self._set_windows(duration)
-        self._keep(classifier, outputs)
+        self._set_classifier(classifier, outputs)
         self.calibration_ = plain_calibration(classifier, len(self.labels_))
-        self.thresholds_ = dict.fromkeys(self.labels_, EVEN_ODDS) | self._given("threshold")
+        self.thresholds_ = dict.fromkeys(self.labels_, EVEN_ODDS) | self._by_label("threshold")
 
     def _set_rules(self, rules: dict[Any, dict[str, float]]) -> None:
         """Set the labels and their rules. Parameters overrule what the events suggest."""
         self.__dict__.pop("thresholds_", None)  # A fit that fails from here on leaves it unfitted.
         self.labels_, self.rules_ = list(rules), rules
         for name in RULE_NAMES:
-            for label, seconds in self._given(name).items():
+            for label, seconds in self._by_label(name).items():
                 rules[label][name] = seconds
         for name in ("refine", "threshold", "min_precision", "max_false_alarms_per_hour"):
-            self._given(name)  # A misspelt label fails before the slow work.
+            self._by_label(name)  # A misspelt label fails before the slow work.
 
     def _set_windows(self, duration: float, at_cuts: float = 0.0) -> None:
         window = self.window or max(choose_window(duration, at_cuts), self.stride or 0)
         self.window_ = float(window)
         self.stride_ = float(self.stride or choose_stride(window, duration, self.time_step))
 
-    def _keep(self, classifier: Any, outputs: Outputs) -> None:
+    def _set_classifier(self, classifier: Any, outputs: Outputs) -> None:
         self.classifier_ = classifier
         self.event_classes_, self.multilabel_ = list(outputs.events), outputs.multilabel
 
@@ -357,7 +366,7 @@ class SegmentDetector(MetaEstimatorMixin, BaseEstimator):
         find = partial(list_events, rules=self.rules_, step=self.time_step, rivals=rivals)
         return object_array(map(find, timelines))
 
-    def _given(self, name: str) -> dict[Any, float]:
+    def _by_label(self, name: str) -> dict[Any, float]:
         return per_label(name, getattr(self, name), self.labels_)
 
     def _refuse_limits(self) -> None:

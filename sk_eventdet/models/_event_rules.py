@@ -10,7 +10,7 @@ from ..metrics import overlapping_pairs
 from ._events import NO_REFINEMENT, refine
 from ._targets import Floats
 
-# A window must hold whole tracks, which last 0.7 s.
+# A window must hold whole tracks, which last 0.6 s.
 WINDOW_RANGE = (1.0, 2.0)
 NEAR_CUT_SECONDS = 0.3
 STRIDES_PER_WINDOW = 4

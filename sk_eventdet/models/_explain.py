@@ -13,9 +13,10 @@ from ..encoding import Credits, credit_descriptors
 from ..streams import Clip, DescriptorStream, Workspace, column_cells, make_clips, object_array
 from ._background import event_classes
 from ._branch import score_branch
-from ._clip_rows import sharing_work
 from ._detector import SegmentDetector
-from ._score_terms import Term, list_steps, score_columns, split_score
+from ._nesting import fitted_steps
+from ._score_terms import Term, score_columns, split_score
+from ._shared_work import sharing_work
 
 SOLE_BRANCH = "features"
 
@@ -124,7 +125,7 @@ def _explain_row(model: Any, X: Any, clip: Clip | None, label: Any, max_rows: in
 
 def _read_labels(model: Any) -> tuple[Any, dict[Any, Any], list[Any]]:
     """Return the classifier, its class for each label that users know, and the events' labels."""
-    last = list_steps(model)[-1]
+    last = fitted_steps(model)[-1]
     if isinstance(last, SegmentDetector):
         events = last.classifier_.classes_[last.event_classes_].tolist()
         return last.classifier_, dict(zip(last.labels_, events, strict=True)), last.labels_
@@ -136,9 +137,8 @@ def _read_labels(model: Any) -> tuple[Any, dict[Any, Any], list[Any]]:
     classes = last.classes_.tolist()
     events = classes[-score_columns(last) :]  # Where no name says more, scikit-learn's convention.
     if not getattr(last, "multilabel_", False):
-        background = getattr(last, "background", None)
         with suppress(ValueError):
-            chosen = event_classes(classes, "auto" if background is None else background)
+            chosen = event_classes(classes, getattr(last, "background", "auto"))
             events = [classes[index] for index in chosen]
     return model, {name: name for name in classes}, events
 
@@ -146,7 +146,7 @@ def _read_labels(model: Any) -> tuple[Any, dict[Any, Any], list[Any]]:
 def _likeliest(classifier: Any, X: Any, classes: dict[Any, Any]) -> Any:
     if len(classes) == 1:
         return next(iter(classes))
-    last = list_steps(classifier)[-1]
+    last = fitted_steps(classifier)[-1]
     scores = score_branch(classifier, X, last.classes_, len(last.classes_))[0]
     by_class = dict(zip(last.classes_.tolist(), scores, strict=True))
     return max(classes, key=lambda label: by_class[classes[label]])

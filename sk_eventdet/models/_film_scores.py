@@ -12,9 +12,9 @@ import pandas as pd
 from ..streams import FrameStream, Span, report_loss
 from ._films import Film, split_at
 from ._outputs import Outputs
+from ._routes import searching_route, walk_films
 from ._targets import Floats
 from ._timelines import make_timeline
-from ._window_scores import searching_route, walk_films
 
 # For a window in which the classifier sees nothing, such as silence between sounds.
 UNSEEN_LOG_ODDS = -12.0

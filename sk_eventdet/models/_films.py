@@ -1,16 +1,17 @@
 """Films, and the windows that are laid over their shots."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 
 from ..media import VideoDecoder
 from ..metrics import overlapping_pairs
-from ..streams import Clip, FrameStream, Span, Workspace, make_clips, run_jobs
+from ..streams import Clip, FrameStream, Span, Workspace, column_cells, make_clips, run_jobs
+from ._nesting import nested_estimators
 from ._targets import Floats
 
 # Windows closer than this many strides would be near copies.
@@ -35,21 +36,21 @@ def open_films(X: Any, classifier: Any) -> list[FrameStream]:
     if not len(clips := make_clips(X)):
         return []
     decoders = (step for step in nested_estimators(classifier) if isinstance(step, VideoDecoder))
-    return list(next(decoders, VideoDecoder()).transform(clips)[:, 0])
+    return column_cells(next(decoders, VideoDecoder()).transform(clips))
 
 
 def segment(streams: Sequence[FrameStream], segmenter: Any) -> list[FrameStream]:
     """Tell the streams how to find their cuts. Without a segmenter, a film is one shot."""
     if segmenter is None or not streams:
         return list(streams)
-    return list(clone(segmenter).fit_transform(streams)[:, 0])
+    return column_cells(clone(segmenter).fit_transform(streams))
 
 
 def find_shots(streams: Sequence[FrameStream], n_jobs: int | None) -> list[Floats]:
     """Return each film's shots, from one pass over all of it."""
     # The workspace swallows this pass's losses: scoring meets them again, and warns.
-    quiet = [replace(stream, clip=stream.clip.within(Workspace())) for stream in streams]
-    return list(run_jobs(FrameStream.shots, quiet, n_jobs, "Shots"))
+    muted = [replace(stream, clip=stream.clip.within(Workspace())) for stream in streams]
+    return list(run_jobs(FrameStream.shots, muted, n_jobs, "Shots"))
 
 
 def split_at(span: Span, cuts: Floats) -> Floats:
@@ -80,13 +81,3 @@ def lay_windows(shots: Floats, length: float, stride: float) -> Floats:
             grid = stride * np.arange(math.ceil(first), math.ceil(last))
             windows.append(np.array([start, *grid, end - length])[:, None] + (0, length))
     return np.vstack(windows).round(TIME_DECIMALS)
-
-
-def nested_estimators(holder: Any) -> Iterator[Any]:
-    """Yield an estimator and all those inside it, whether parameters or fitted attributes."""
-    if isinstance(holder, BaseEstimator):
-        yield holder
-        holder = vars(holder)
-    if isinstance(holder, Mapping | list | tuple):
-        for item in holder.values() if isinstance(holder, Mapping) else holder:
-            yield from nested_estimators(item)

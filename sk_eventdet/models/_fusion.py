@@ -6,9 +6,8 @@ from numbers import Number
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.sparse import issparse
-from scipy.special import log_softmax
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._parameters import check_number
@@ -17,25 +16,19 @@ from ..streams import Clip, Workspace, clip_groups, make_clips, progress
 from ._background import background_signs, find_background
 from ._branch import fit_branch, score_branch, score_out_of_fold
 from ._calibration import can_calibrate
-from ._clip_rows import (
-    MAX_WHOLE_WINDOWS,
-    Clips,
-    find_riders,
-    open_rows,
-    scan_clip,
-    sharing_work,
-    training_rows,
-)
 from ._folds import inner_folds
 from ._fusion_weights import Mixture, calibrate_mixture, learn_mixture, plain_mixture
+from ._long_clips import are_long, most_eventful, scan_clip
 from ._named_branches import DROP, NamedBranches
-from ._targets import ClassWeight, Floats, ScoringClassifier, Targets, read_targets, squeeze_binary
+from ._routes import MAX_BATCH_WINDOWS
+from ._scoring_classifier import ScoringClassifier, squeeze_binary
+from ._shared_work import Clips, OpenRows, find_riders, open_rows, sharing_work, training_rows
+from ._targets import ClassWeight, Floats, Targets, read_targets
 
 # The size of the score of a row that no branch can see: far outside an SVM's margin, and under
 # 1% as log-odds, so that no sensible threshold makes it an event.
 ABSENT_MARGIN = 5.0
-# A batch's encoded rows are all in memory at once, at up to 0.5 MB each.
-BATCH_CLIPS = 256
+BATCH_CLIPS = 2 * MAX_BATCH_WINDOWS  # Workers wait for each other at the end of a batch.
 
 
 @public
@@ -64,9 +57,9 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
         keep each clip's ``group`` together; it is lowered if there are few groups or examples.
     class_weight : dict, list of dict or "balanced", default=None
         Multiplies ``sample_weight`` for each class, in every branch and in calibration.
-    background : label, default=None
-        The class that means "no event", which a row gets if it is absent from every branch. By
-        default it is told by its name, such as "normal", "no_fight" or 0. Failing that, such a row
+    background : label, None or "auto", default="auto"
+        The class that means "no event", which a row gets if it is absent from every branch. "auto"
+        tells it by its name, such as "normal", "no_fight" or 0. Where there is none, such a row
         gets the first of two classes, the commonest of several, and none of multiple labels.
     window : float, "auto" or None, default=None
         Seconds. A clip over three times as long is scored by its window that looks least like the
@@ -117,7 +110,7 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
         probability: bool = False,
         cv: Any = 3,
         class_weight: ClassWeight = None,
-        background: Any = None,
+        background: Any = "auto",
         window: float | str | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -149,19 +142,15 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
             Out-of-fold scores to use in place of the inner folds, NaN where there are none. Leave
             out the branches that are set to "drop" or given no weight.
         """
-        named = self._checked_branches()
-        given = self._given_weights(named)
-        branches = {name: named[name] for name in given}
+        branches, given = self._tried_branches(), self._given_weights()
         X = self._read_rows(X, reset=True)
         targets = read_targets(X, y, sample_weight, self.class_weight)
         background = find_background(targets, self.background)
         opened = open_rows(X, branches.values())
-        window = self._choose_window(
-            opened and opened[1], background is not None or targets.multilabel
-        )
+        window = self._choose_window(opened, background is not None or targets.multilabel)
 
         mixture = plain_mixture(np.array(list(given.values())), targets.truth.shape[1])
-        with nullcontext(X) if opened is None else training_rows(*opened, branches) as rows:
+        with nullcontext(X) if opened is None else training_rows(opened, branches) as rows:
             if self._is_calibrated():
                 if held_out_scores is None:
                     folds = inner_folds(self.cv, targets, clip_groups(X), self.random_state)
@@ -179,7 +168,8 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
             )
         self.branches_ = {name: branch for name, branch in fitted.items() if branch is not None}
         weights = (mixture.weights[kept] / mixture.weights[kept].sum()).tolist()
-        self.weights_ = dict.fromkeys(named, 0.0) | dict(zip(self.branches_, weights, strict=True))
+        self.weights_ = dict.fromkeys(dict(self.branches), 0.0)
+        self.weights_ |= zip(self.branches_, weights, strict=True)
         self.slopes_, self.offsets_ = mixture.slopes[kept], mixture.offsets[kept]
         self.intercept_, self.window_ = mixture.intercept, window
         self.absent_scores_ = ABSENT_MARGIN * background_signs(targets, background)
@@ -220,7 +210,7 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
         decisive = np.tile(make_clips(X)[:, None], len(self.intercept_))
         if opened := open_rows(decisive[:, 0], self.branches_.values()):
             clips, spans = opened
-            for row in np.flatnonzero(self._is_long(spans)):
+            for row in np.flatnonzero(are_long(spans, self.window_)):
                 decisive[row] = self._find_peaks(clips[row], spans[row])[0]
         return decisive
 
@@ -242,7 +232,7 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
         if (opened := open_rows(X, self.branches_.values())) is None:
             return self._score_whole(X)
         clips, spans = opened
-        is_long = self._is_long(spans)
+        is_long = are_long(spans, self.window_)
         scores = np.empty((len(clips), *self.slopes_.shape))
         riders = find_riders(self.branches_, clips, np.diff(spans[~is_long]).sum())
         workspace = Workspace(riders=riders, reads_once=True)
@@ -263,21 +253,13 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
         ]
         return np.stack(scores, axis=1)
 
-    def _is_long(self, spans: Floats) -> NDArray[np.bool_]:
-        return np.diff(spans)[:, 0] > MAX_WHOLE_WINDOWS * (self.window_ or np.inf)
-
     def _find_peaks(self, clip: Clip, span: Floats) -> tuple[Clips, Floats]:
         """Return the window that decides each column, and the (n_kept, n_columns) scores there."""
         windows, scores = scan_clip(
             clip, span, self.window_ or np.inf, self._score_whole, self.branches_
         )
-        fused, columns = self.fuse_scores(scores), np.arange(scores.shape[2])
-        if self.multilabel_ or len(columns) == 1:
-            best = (fused * self.absent_scores_).argmin(axis=0)
-        else:
-            quietness = log_softmax(fused, axis=1)[:, self.absent_scores_.argmax()]
-            best = np.full(len(columns), quietness.argmin())
-        return windows[best], scores[best, :, columns].T
+        best = most_eventful(self.fuse_scores(scores), self.absent_scores_, self.multilabel_)
+        return windows[best], scores[best, :, np.arange(len(best))].T
 
     def _mixture(self) -> Mixture:
         weights = np.array([self.weights_[name] for name in self.branches_])
@@ -294,8 +276,13 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
             return learn_mixture(scores, targets)
         return calibrate_mixture(plain, scores, targets)
 
-    def _given_weights(self, branches: dict[str, Any]) -> dict[str, float]:
-        """Return the weight of each branch that is to be tried."""
+    def _tried_branches(self) -> dict[str, Any]:
+        """Return the branches that are neither set to "drop" nor given no weight."""
+        given = self._given_weights()
+        return {name: branch for name, branch in self.branches if name in given}
+
+    def _given_weights(self) -> dict[str, float]:
+        branches = self._checked_branches()
         weights: Any = self.weights
         if weights is None or self._learns_weights():
             weights = [1.0] * len(branches)
@@ -312,13 +299,13 @@ class LateFusionClassifier(NamedBranches, ScoringClassifier):
             raise ValueError("At least one branch must have a weight above 0 and not be 'drop'.")
         return given
 
-    def _choose_window(self, spans: Floats | None, has_background: bool) -> float | None:
+    def _choose_window(self, rows: OpenRows | None, has_background: bool) -> float | None:
         if self.window is None:
             return None
         if not (is_auto := str(self.window) == "auto"):
             check_number(self, "window", above=0)
-        if spans is not None and has_background:
-            return float(np.quantile(np.diff(spans), 0.75) if is_auto else self.window)
+        if rows is not None and has_background:
+            return float(np.quantile(np.diff(rows.spans), 0.75) if is_auto else self.window)
         if not is_auto:
             raise ValueError(
                 f"window={self.window} needs branches that all start with a decoder, and a class "

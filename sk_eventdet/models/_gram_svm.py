@@ -13,7 +13,8 @@ from sklearn.utils.validation import validate_data
 from .._parameters import check_number
 from ._calibration import can_calibrate, fit_calibration
 from ._folds import inner_folds
-from ._targets import ClassWeight, Floats, ScoringClassifier, Targets
+from ._scoring_classifier import ScoringClassifier
+from ._targets import ClassWeight, Floats, Targets
 
 EXACT_TOLERANCE = 1e-10
 EXACT_ITERATIONS_PER_ROW = 100

@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logsumexp
-from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
 
+from ..metrics import RESERVED_LABELS
+from ._background import event_classes
 from ._branch import score_branch
 from ._fusion import ABSENT_MARGIN, LateFusionClassifier
-from ._targets import Floats
+from ._nesting import nested_estimators, sole_step
+from ._targets import Floats, count_columns
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Outputs:
 
     @property
     def n_columns(self) -> int:
-        return 1 if len(self.classes) == 2 and not self.multilabel else len(self.classes)
+        return count_columns(len(self.classes), self.multilabel)
 
     def score(self, classifier: Any, clips: NDArray[np.object_]) -> Floats:
         """Return the (n, n_columns) scores of clips, NaN where the classifier can see nothing."""
@@ -48,11 +51,25 @@ class Outputs:
         return np.where(np.isnan(scores).all(axis=1, keepdims=True), np.nan, known[:, self.events])
 
 
-def sole_step(classifier: Any) -> Any:
-    """Look through Pipelines that hold a single step."""
-    while isinstance(classifier, Pipeline) and len(classifier) == 1:
-        classifier = classifier[0]
-    return classifier
+def read_outputs(classifier: Any, background: Any, annotated: Sequence[Any] = ()) -> Outputs:
+    """Find which of a fitted classifier's classes are events. ``annotated`` ones must be."""
+    check_is_fitted(classifier)
+    classes = np.asarray(classifier.classes_)
+    multilabel = classes.ndim > 1 or any(
+        getattr(step, "multilabel_", False) for step in nested_estimators(classifier)
+    )
+    if multilabel:
+        outputs = Outputs(np.arange(len(classes)), range(len(classes)), multilabel=True)
+    else:
+        outputs = Outputs(classes, event_classes(classes.tolist(), background), multilabel=False)
+    if reserved := set(outputs.labels) & set(RESERVED_LABELS):
+        raise ValueError(f"The labels {RESERVED_LABELS} are reserved. Rename the class {reserved}.")
+    if unknown := [label for label in annotated if label not in outputs.labels]:
+        raise ValueError(
+            f"The tables hold {unknown}, but the classifier's events are {outputs.labels}. "
+            "Rename or drop those rows, or check background=."
+        )
+    return outputs
 
 
 def fuse(fusion: LateFusionClassifier, branch_scores: Floats) -> Floats:

@@ -102,7 +102,9 @@ def make_mictju_pipeline(
     }
     weights = MICTJU_RUNS[run]
     branches = [(b, Pipeline([*features[b], ("svm", LinearSVM(C=MICTJU_C))])) for b in weights]
-    fusion = LateFusionClassifier(branches=branches, weights=dict(weights), probability=probability)
+    fusion = LateFusionClassifier(
+        branches=branches, weights=dict(weights), probability=probability, random_state=random_state
+    )
     return Pipeline([("fusion", fusion)])
 
 
@@ -147,6 +149,6 @@ def make_nikon_pipeline(
         ("keyframes", KeyframeSelector(n_shots=n_shots, n_frames=n_frames)),
         ("sift", KeypointSIFT()),
         ("words", BagOfWordsEncoder(random_state=random_state, n_jobs=n_jobs)),
-        ("svm", Chi2SVM(probability=probability)),
+        ("svm", Chi2SVM(probability=probability, random_state=random_state)),
     ]
     return Pipeline(steps)

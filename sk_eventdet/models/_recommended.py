@@ -21,7 +21,7 @@ PCA_SAMPLES = 16_000
 def make_event_classifier(
     *,
     embedding: str | os.PathLike[str] | FrameEmbedding | None = None,
-    background: Any = None,
+    background: Any = "auto",
     max_bytes: float = 1e9,
     random_state: int = 0,
     n_jobs: int | None = None,
@@ -38,8 +38,8 @@ def make_event_classifier(
     embedding : str, path or FrameEmbedding, default=None
         Adds a branch on a pretrained image model: a hub name such as "facebook/dinov2-small", a
         folder, or the step itself. Needs the extra ``deep``. By default nothing is downloaded.
-    background : label, default=None
-        The class that means "no event". By default it is told by its name, such as "normal",
+    background : label, None or "auto", default="auto"
+        The class that means "no event". "auto" tells it by its name, such as "normal",
         "no_fight" or 0. Without one, long clips are scored whole.
     max_bytes : float, default=1e9
         Vocabularies shrink so that a branch's training rows fit in this much memory.

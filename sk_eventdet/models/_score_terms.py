@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import exprel
 from sklearn.compose import ColumnTransformer
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.pipeline import FeatureUnion
 from sklearn.preprocessing import Normalizer
 from sklearn.utils import _safe_indexing  # Documented, despite its name.
 
@@ -17,7 +16,8 @@ from ..streams import DescriptorStream, column_cells
 from ._branch import score_branch
 from ._chi2_svm import Chi2SVM
 from ._fusion import LateFusionClassifier
-from ._targets import Floats
+from ._nesting import fitted_steps
+from ._targets import Floats, count_columns
 
 INTERCEPT = "intercept"
 
@@ -32,26 +32,14 @@ class Term:
     stream: DescriptorStream | None = None
 
 
-def list_steps(model: Any) -> list[Any]:
-    """List a model's estimators in order, through Pipelines, searches and frozen wrappers."""
-    if isinstance(model, Pipeline):
-        return [step for _, part in model.steps for step in list_steps(part)]
-    if isinstance(model, FrozenEstimator):
-        return list_steps(model.estimator)
-    if hasattr(model, "best_estimator_"):
-        return list_steps(model.best_estimator_)
-    return [] if model in (None, "passthrough") else [model]
-
-
 def score_columns(classifier: Any) -> int:
-    """Return how many scores a classifier gives each row: one if it chooses between two classes."""
-    n_classes = len(classifier.classes_)
-    return 1 if n_classes == 2 and not getattr(classifier, "multilabel_", False) else n_classes
+    """Return how many scores a classifier gives each row."""
+    return count_columns(len(classifier.classes_), getattr(classifier, "multilabel_", False))
 
 
 def split_score(model: Any, X: Any, label: Any, path: tuple[str, ...] = ()) -> list[Term]:
     """Return terms that add up to one row's score for a class, or none if it gets no score."""
-    *transformers, classifier = list_steps(model)
+    *transformers, classifier = fitted_steps(model)
     if label not in (classes := classifier.classes_.tolist()):
         return []
     column, sign = classes.index(label), 1.0
@@ -119,7 +107,7 @@ def _encode(steps: list[Any], X: Any, path: tuple[str, ...]) -> tuple[Any, list[
             features = [
                 term
                 for name, member, own in _members(step, given)
-                for term in _encode(list_steps(member), own, (*path, name))[1]
+                for term in _encode(fitted_steps(member), own, (*path, name))[1]
             ]
         elif not isinstance(step, Normalizer):  # Scaling a whole row leaves each column its own.
             features = []

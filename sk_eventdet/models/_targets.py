@@ -1,15 +1,12 @@
-"""Binary, multi-class and multi-label targets as columns of yes or no, and the way back."""
+"""Binary, multi-class and multi-label targets as columns of yes or no."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import expit, softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
+from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 
 Floats = NDArray[np.float64]
@@ -93,6 +90,11 @@ def read_targets(
     return targets
 
 
+def count_columns(n_classes: int, multilabel: bool) -> int:
+    """Return how many scores a row gets: one if the choice is between two classes."""
+    return 1 if n_classes == 2 and not multilabel else n_classes
+
+
 def _read_sample_weight(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     if sample_weight is None:
         return np.ones(n_rows)
@@ -113,60 +115,3 @@ def _weigh(labels: NDArray[Any], sample_weight: Floats, class_weight: ClassWeigh
     weights = sample_weight.copy()
     weights[counted] *= per_class[codes]
     return weights
-
-
-def squeeze_binary(scores: Floats) -> Floats:
-    """Drop the last axis where two classes share one score, as scikit-learn does."""
-    return scores[..., 0] if scores.shape[-1] == 1 else scores
-
-
-class ScoringClassifier(ClassifierMixin, BaseEstimator):
-    """A classifier whose labels and probabilities both follow from one score per column."""
-
-    probability: bool
-    classes_: NDArray[Any]
-    multilabel_: bool
-
-    def _score_columns(self, X: Any) -> Floats:
-        raise NotImplementedError
-
-    def _is_calibrated(self) -> bool:
-        return self.probability
-
-    def decision_function(self, X: Any) -> Floats:
-        """Score each row. The scores of a calibrated model are log-odds.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,) or (n_samples, n_classes)
-            With two classes there is one score, positive for ``classes_[1]``.
-        """
-        return squeeze_binary(self._score_columns(X))
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Return the class of each row, or a row of 0 and 1 for multi-label targets."""
-        scores = self.decision_function(X)
-        if self.multilabel_ or scores.ndim == 1:
-            return self.classes_[(scores > 0).astype(np.intp)]
-        return self.classes_[scores.argmax(axis=1)]
-
-    @available_if(lambda self: self._is_calibrated())  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: Any) -> Floats:
-        """Return calibrated probabilities, which agree with :meth:`predict`.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes)
-            Rows sum to 1, except for multi-label targets.
-        """
-        scores = self.decision_function(X)
-        if self.multilabel_:
-            return expit(scores)
-        if scores.ndim == 1:
-            return expit(np.column_stack([-scores, scores]))
-        return softmax(scores, axis=1)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = True
-        return tags

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..metrics import covered_seconds, overlapping_pairs
-from ..streams import Clip, Workspace, clip_groups, object_array
+from ..streams import Clip, Span, Workspace, clip_groups, object_array
 from ._event_rules import label_spans
 from ._films import Film
 from ._outputs import Outputs
@@ -79,6 +79,11 @@ class TrainingWindows:
         """Return some windows as clips."""
         shared = [film.clip.within(workspace) for film in self.films]
         return object_array(shared[self.owners[row]].during(*self.spans[row]) for row in rows)
+
+    def are_readable(self, lost: Sequence[list[Span]]) -> NDArray[np.bool_]:
+        """Mark the windows of which under half is lost, given each film's lost seconds."""
+        lost_seconds = map(covered_seconds, self.by_film(self.spans), lost)
+        return np.concatenate(list(lost_seconds)) < np.diff(self.spans)[:, 0] / 2
 
     def by_film(self, values: NDArray[Any], rows: Rows | None = None) -> list[NDArray[Any]]:
         """Split one value per window, or per window in the sorted ``rows``, by film."""

@@ -9,28 +9,22 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from ..metrics import covered_seconds
 from ..streams import Span, Workspace, report_loss
 from ._branch import fit_branch
-from ._calibration import fit_calibration
 from ._clip_learning import NOTHING_SEEN
-from ._clip_rows import find_riders
 from ._film_scores import FilmScores
-from ._films import nested_estimators
 from ._fusion import LateFusionClassifier
-from ._named_branches import DROP
-from ._outputs import Outputs, fuse, sole_step
+from ._gram_svm import BYTES_PER_PAIR
+from ._nesting import nested_estimators, sole_step
+from ._outputs import Outputs, fuse
+from ._routes import Scorer, given_route, walk_films
+from ._shared_work import find_riders
 from ._targets import Floats, Rows, read_targets
 from ._training_windows import TrainingWindows
-from ._window_scores import Scorer, given_route, walk_films
 
-VALUE_BYTES = 4
-GRAM_BYTES = 16  # For each pair of rows, in a kernel SVM.
 # Twice the widest row of the ready-made systems. Sets that fit at this width need no trial.
 WIDE_ROW_BYTES = 1_000_000
 TRIAL_WINDOWS = 32
-# Turns an SVM's margins of -1 and 1 into scores of 0.05 and 0.95.
-MARGIN_SLOPE = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,10 +56,12 @@ def learn_from_windows(
     y, outputs = windows.targets()
     films, seconds = [f.clip for f in windows.films], sum(np.ptp(f.span) for f in windows.films)
     final = clone(classifier)
-    workspace = Workspace(keep_rows=False, riders=find_riders(classifier, films, seconds))
     fusion = sole_step(final)
-    learns_weights = isinstance(fusion, LateFusionClassifier) and str(fusion.weights) == "learn"
-    parts = [part for _, part in fusion.branches if part != DROP] if learns_weights else [final]
+    is_fusion = isinstance(fusion, LateFusionClassifier)
+    branches = fusion._tried_branches() if is_fusion else {}
+    learns_weights = is_fusion and fusion._learns_weights()
+    parts = list(branches.values()) if learns_weights else [final]
+    workspace = Workspace(keep_rows=False, riders=find_riders(branches or final, films, seconds))
 
     def fit_parts(rows: Rows) -> list[Any]:
         clips = windows.clips(rows, workspace)
@@ -74,11 +70,11 @@ def learn_from_windows(
         )
         return [fit_branch(part, clips, targets) for part in parts]
 
-    chosen = windows.choose(math.isqrt(int(max_bytes // GRAM_BYTES)))
+    chosen = windows.choose(math.isqrt(int(max_bytes // BYTES_PER_PAIR)))
     if len(chosen) * WIDE_ROW_BYTES > max_bytes:
         trial = nested_estimators(fit_parts(windows.choose(TRIAL_WINDOWS)))
         width = max((getattr(step, "n_features_in_", 1) for step in trial), default=1)
-        chosen = windows.choose(min(len(chosen), int(max_bytes // (width * VALUE_BYTES))))
+        chosen = windows.choose(min(len(chosen), int(max_bytes // (width * np.float32().nbytes))))
 
     scores = np.full((len(y), len(parts), outputs.n_columns), np.nan)
     lost: list[list[Span]] = [[] for _ in windows.films]
@@ -93,42 +89,16 @@ def learn_from_windows(
         scores[test], damage = _score_rows(scorer, windows, test, n_jobs)
         lost = [known + new for known, new in zip(lost, damage, strict=True)]
 
-    chosen = chosen[_is_readable(windows, lost)[chosen]]
+    chosen = chosen[windows.are_readable(lost)[chosen]]
     if learns_weights:
         fusion.fit(windows.clips(chosen, workspace), y[chosen], held_out_scores=scores[chosen])
-        is_kept = [name in fusion.branches_ for name, part in fusion.branches if part != DROP]
+        is_kept = [name in fusion.branches_ for name in branches]
         held_out = fuse(fusion, scores[:, is_kept])
     else:
         final, held_out = fit_parts(chosen)[0], scores[:, 0]
         if final is None:
             raise ValueError(NOTHING_SEEN)
     return Learned(final, outputs, _by_film(windows, outputs.evidence(held_out), lost))
-
-
-def calibrate(learned: Learned, windows: TrainingWindows) -> Floats:
-    """Return each label's slope and offset, which turn its evidence into log-odds."""
-    evidence = np.vstack([film.evidence for film in learned.scores])
-    counts = windows.is_clear & _is_readable(windows, [film.lost for film in learned.scores])
-    lines = plain_calibration(learned.classifier, evidence.shape[1])
-    for line, scores, truth in zip(lines, evidence.T, windows.truth.T, strict=True):
-        rows = counts & ~np.isnan(scores)
-        if len(np.unique(truth[rows])) == 2:
-            fit = fit_calibration(
-                scores[rows, None], read_targets(scores[rows], truth[rows], None, None)
-            )
-            line[:] = fit.slopes[0], fit.offsets[0] + fit.prior[0]
-    return lines
-
-
-def plain_calibration(classifier: Any, n_labels: int) -> Floats:
-    """Return the slopes and offsets for a classifier that no held-out window has tested."""
-    slope = 1.0 if hasattr(classifier, "predict_proba") else MARGIN_SLOPE
-    return np.tile([slope, 0.0], (n_labels, 1))
-
-
-def _is_readable(windows: TrainingWindows, lost: list[list[Span]]) -> NDArray[np.bool_]:
-    lost_seconds = map(covered_seconds, windows.by_film(windows.spans), lost)
-    return np.concatenate(list(lost_seconds)) < np.diff(windows.spans)[:, 0] / 2
 
 
 def _by_film(

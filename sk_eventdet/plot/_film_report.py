@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._files import user_path
 from ..metrics import UNSCORED, check_intervals
 from ..models import SegmentDetector
-from ..streams import FrameStream, Player, Workspace
+from ..streams import FrameStream, Player, Workspace, column_cells
 from ._cards import Card, illustrate, make_cards, take_turns
 from ._outcomes import find_misses, mark_hits, trace_curves, uncounted_time, within
 from ._page import MAX_WORST, describe_video, open_videos, write_page
@@ -183,5 +183,5 @@ def _cuts(stream: FrameStream, segmenter: Any) -> list[float]:
         return []
     # With a player, as in scoring, the measures of the frames are already in the cache.
     shared = FrameStream(stream.clip.within(Workspace(player=Player())), stream.reader)
-    cuts = segmenter.transform([shared])[0, 0].cut_finder.run(shared)
+    cuts = column_cells(segmenter.transform([shared]))[0].cut_finder.run(shared)
     return cuts[(cuts > stream.span[0]) & (cuts < stream.span[1])].round(6).tolist()

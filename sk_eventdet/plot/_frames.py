@@ -89,9 +89,9 @@ def keyframes(
     check_scalar(max_frames, "max_frames", int, min_val=1)
     stream = open_video(video)
     if segmenter is not None or stream.cut_finder is None:
-        stream = (segmenter or ShotSegmenter()).transform([stream])[0, 0]
+        stream = (segmenter or ShotSegmenter())._transform_one(stream)
     if selector is not None or not stream.is_sampled:
-        stream = (selector or KeyframeSelector()).transform([stream])[0, 0]
+        stream = (selector or KeyframeSelector())._transform_one(stream)
     times = stream.frame_times()
     shown = times[np.linspace(0, len(times) - 1, min(len(times), max_frames)).round().astype(int)]
     frames = dict(read_stills(stream, shown.tolist(), SHEET_PIXELS))

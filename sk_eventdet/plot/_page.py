@@ -11,7 +11,7 @@ from sklearn.utils import check_scalar
 
 from .._files import written_whole
 from ..media import VideoDecoder
-from ..streams import FrameStream, make_clips
+from ..streams import FrameStream, column_cells, make_clips
 from ._cards import Card
 
 MAX_WORST = 12
@@ -25,7 +25,7 @@ def open_videos(videos: Any, page: Path, **limits: int) -> list[FrameStream]:
         raise FileNotFoundError(f"{page}: the folder {page.parent} does not exist.")
     if not len(clips := make_clips(videos)):
         raise ValueError("A report needs at least one video, got none.")
-    streams = list(VideoDecoder().transform(clips)[:, 0])
+    streams = column_cells(VideoDecoder().transform(clips))
     if page.exists() and any(isinstance(c.source, Path) and page.samefile(c.source) for c in clips):
         raise ValueError(f"{page} is one of the videos. Give the report another name.")
     return streams

@@ -26,7 +26,7 @@ def open_video(video: Any) -> FrameStream:
     if len(cells := column_cells(video)) != 1:
         raise ValueError(f"Expected one video, got {len(cells)}. Draw each on axes of its own.")
     stream = (
-        cells[0] if isinstance(cells[0], FrameStream) else VideoDecoder().transform(cells)[0, 0]
+        cells[0] if isinstance(cells[0], FrameStream) else VideoDecoder()._transform_one(cells[0])
     )
     if not stream.is_present:
         raise ValueError(f"{stream.clip.name} has no pictures to draw.")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..media import VideoDecoder
-from ..streams import Arrays, FrameStream, Span, StreamStep, make_clips
+from ..streams import Arrays, FrameStream, Span, StreamStep
 from ._scan import Scan
 from ._transitions import Kind, Transition
 
@@ -55,7 +55,7 @@ class Segmenter(StreamStep):
                 f"Expected one video, got a {type(video).__name__}. Call this once for each."
             )
         is_stream = isinstance(video, FrameStream)
-        stream = video if is_stream else VideoDecoder().transform(make_clips([video]))[0, 0]
+        stream = video if is_stream else VideoDecoder()._transform_one(video)
         if not stream.is_present:
             raise ValueError(f"{stream.clip.name} has no pictures, so it has no shots.")
         return stream

@@ -28,6 +28,7 @@ SWEEP_SECONDS = 10
 TIER_SHARE = {"descriptors": 0.8, "samples": 0.9, "rows": 0.95}
 HEADER_BYTES = 512  # per array, in the archive
 LEDGER_BYTES = 8
+BLOCK_BYTES = 30_000_000  # The descriptors of 30 s of busy video.
 # The cache's files all match these, so it never deletes another file from its folder.
 ENTRY_PATTERNS = ("[0-9a-f]" * 32 + ".npz", f"{DRAFT_PREFIX}*.npz")
 
@@ -123,9 +124,15 @@ class Cache:
         n_bytes = sum(array.nbytes + HEADER_BYTES for array in arrays.values())
         with suppress(OSError):
             folder = self._folder(tier)
-            if self._reserve(n_bytes, TIER_SHARE.get(tier, 1) * self.max_bytes):
+            if self._reserve(n_bytes, self._limit(tier)):
                 with written_whole(folder / f"{key}.npz") as draft:
                     np.savez(draft, allow_pickle=False, **arrays)
+
+    def has_room(self, tier: Tier) -> bool:
+        """Tell whether the entries of a block would be stored now."""
+        with suppress(OSError):
+            return self.path is not None and self._reserve(0, self._limit(tier) - BLOCK_BYTES)
+        return False
 
     @contextmanager
     def lock(self, purpose: str, key: str = "") -> Iterator[None]:
@@ -136,6 +143,9 @@ class Cache:
                     lock = FileLock(self._folder("locks") / f"{purpose}{key[:2]}.lock")
                     stack.enter_context(lock.acquire(poll_interval=0.005))
             yield
+
+    def _limit(self, tier: Tier) -> float:
+        return TIER_SHARE.get(tier, 1) * self.max_bytes
 
     def _folder(self, name: str) -> Path:
         assert self.path is not None

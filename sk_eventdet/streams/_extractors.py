@@ -1,5 +1,6 @@
 """Base classes for descriptor steps: those that follow time, and those that see single frames."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -129,23 +130,29 @@ class _BlockOrigin(_Extraction[FrameStream | AudioStream, BlockExtractor]):
         assert isinstance(self.stream, FrameStream)
         player = Player([rider.request for rider in riders])
         chunk = self.extractor._describe_block(replace(self.stream, _player=player), span, lost)
+        if lost:  # The smears that follow damage depend on where decoding starts.
+            return chunk
         for rider in riders:
             playing = _FrameOrigin(replace(rider.stream, _player=player), rider.extractor)
             for _ in playing.read(block_numbers(span)[-1], playing.intervals(), lost=[]):
-                pass  # Its own branch finds the descriptors stored, and meets any damage again.
+                pass  # Its own branch finds the descriptors stored.
         return chunk
 
     def _riders(self, span: Span) -> "list[_FrameOrigin]":
         stream, shared = self.stream, self.clip.workspace
         if not isinstance(stream, FrameStream) or stream.player or not shared:
             return []
-        if not (shared.is_owned or self.clip.cache.path):
+        cache = self.clip.cache
+        if not shared.riders or not (
+            cache.has_room("descriptors") if cache.path else shared.is_owned
+        ):
             return []
         frames = [FrameStream(self.clip.during(*span), stream.reader)]
         rows = (
             extractor.transform(sampler.transform(frames)) for sampler, extractor in shared.riders
         )
-        return [column_cells(row)[0].origin for row in rows]
+        origins = (column_cells(row)[0].origin for row in rows)
+        return [origin for origin in origins if origin.can_ride(span)]
 
 
 class _FrameOrigin(_Extraction[FrameStream, FrameExtractor]):
@@ -154,6 +161,12 @@ class _FrameOrigin(_Extraction[FrameStream, FrameExtractor]):
         """What a player is asked for, if the frames are evenly spaced."""
         step = self.stream.frame_step
         return replace(self.extractor._frame_request(), rate=1 / step if step else None)
+
+    def can_ride(self, span: Span) -> bool:
+        """Tell whether a player can serve these frames, and any is due in the span."""
+        rate = self.request.rate
+        is_due = rate and math.ceil((span[0] - TIME_TOLERANCE) * rate) < span[1] * rate
+        return bool(is_due) and Player.can_serve(self.request)
 
     def intervals(self) -> NDArray[np.float64]:
         times = self.stream.frame_times().round(6)

@@ -31,12 +31,16 @@ class Player:
         self._tape: _Tape | None = None
         self._lock = threading.Lock()
 
+    @staticmethod
+    def can_serve(request: FrameRequest) -> bool:
+        """Single frames are quicker to seek to, and frames of full size too large to hold."""
+        return request.times is None and bool(request.size or request.max_pixels)
+
     def read(
         self, reader: FrameReader, clip: Clip, span: Span, request: FrameRequest, lost: list[Span]
     ) -> Iterator[Picture]:
         """Yield what the reader would for this request alone. Shared pictures are no drafts."""
-        # Single frames are quicker to seek to, and frames of full size too large to hold.
-        if request.times is not None or not (request.size or request.max_pixels):
+        if not self.can_serve(request):
             return reader.read(clip, span, [request], lost)
         with self._lock:
             if request not in self.requests:

@@ -95,6 +95,10 @@ class StreamStep(Step):
         """Return the name of the one column."""
         return object_array([type(self).__name__.lower()])
 
+    def _transform_one(self, cell: Any) -> Any:
+        """Return the stream of one cell, whatever container ``set_output`` has asked for."""
+        return column_cells(self.transform([cell]))[0]
+
     def _check_parameters(self) -> None:
         """Raise if a parameter is out of range."""
 

@@ -127,6 +127,7 @@ def test_a_row_that_no_branch_sees_is_background(weights):
     assert predict(y != "calm") is False  # although events are the majority
     assert predict(np.where(y == "fight", y, "other"), background="other") == "other"
     assert predict(np.where(y == "fight", y, "nofight")) == "nofight"  # although it sorts last
+    assert predict(np.where(y == "fight", y, "nofight"), background=None) == "fight"
     assert predict(np.where(np.arange(60) < 9, "run", y)) == "calm"
     assert predict(np.char.add(np.where(np.arange(60) < 9, "run", y), "s")) == "runs"
     assert predict(np.column_stack([y != "calm", y != "run"])) == [0, 0]

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sk_eventdet as ed
-from sk_eventdet.models._window_scores import Route
+from sk_eventdet.models._routes import Route
 from sk_eventdet.streams import block_numbers
 
 

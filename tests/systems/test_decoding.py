@@ -4,10 +4,13 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from sklearn.pipeline import make_pipeline
 
 import sk_eventdet as ed
 from sk_eventdet.media._video import VideoReader
+from sk_eventdet.streams import Workspace
 from tests.helpers import shrink
+from tests.media.scene_files import store
 
 
 @pytest.fixture
@@ -20,6 +23,18 @@ def decodes(monkeypatch):
 
     monkeypatch.setattr(VideoReader, "read", counted)
     return counts
+
+
+@pytest.fixture
+def described(monkeypatch):
+    frames, describe = [], ed.DenseSIFT._describe_frame
+
+    def counted(self, pixels):
+        frames.append(pixels.shape)
+        return describe(self, pixels)
+
+    monkeypatch.setattr(ed.DenseSIFT, "_describe_frame", counted)
+    return frames
 
 
 @pytest.mark.parametrize("is_cached", [True, False])
@@ -41,3 +56,37 @@ def test_a_shared_decode_gives_each_branch_the_scores_that_it_gets_alone(footage
     ]
     together = [model.branch_scores([clip])[0] for clip in clips]
     np.testing.assert_allclose(together, alone, atol=1e-5)
+
+
+def track(clip, sampler, sift):
+    shared = clip.within(Workspace(riders=[(sampler, sift)]))
+    (stream,) = make_pipeline(ed.VideoDecoder(), ed.DenseTrajectories()).transform([shared])[0]
+    list(stream.chunks())
+
+
+def test_riders_describe_only_frames_that_are_due_small_and_can_be_kept(
+    footage, tmp_path, described
+):
+    film, often, sift = footage.films[0], ed.FrameSampler(step_seconds=0.5), ed.DenseSIFT()
+    track(ed.Clip(film, 5.2, 6.5, cache=ed.Cache(tmp_path, max_bytes=0)), often, sift)
+    track(ed.Clip(film, 5.2, 6.5, cache=False), ed.FrameSampler(step_seconds=4), sift)
+    track(ed.Clip(film, 5.2, 6.5, cache=False), often, ed.DenseSIFT(max_pixels=None))
+    assert not described
+    track(ed.Clip(film, 5.2, 6.5, cache=tmp_path), often, sift)
+    assert len(described) == 4  # Whole seconds are tracked: 5 to 7.
+
+
+def test_riders_leave_damaged_footage_to_their_own_branch(tmp_path, described):
+    whole = store(muxer={"moov_size": "5000"})
+    for name, content in [("cut.mp4", whole[: len(whole) * 3 // 4]), ("whole.mp4", whole)]:
+        (tmp_path / name).write_bytes(content)
+        track(ed.Clip(tmp_path / name), ed.FrameSampler(step_seconds=0.5), ed.DenseSIFT())
+        assert bool(described) == (name == "whole.mp4")
+
+
+def test_a_branch_without_weight_costs_a_detector_nothing(footage, described):
+    weights = {"motion": 1, "appearance": 0, "audio": 0}
+    classifier = shrink(ed.make_event_classifier()).set_params(weights=weights)
+    films = ed.make_clips(footage.films[:1], cache=False)
+    ed.SegmentDetector(classifier).fit(films, footage.events[:1])
+    assert not described

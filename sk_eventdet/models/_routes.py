@@ -1,4 +1,4 @@
-"""Scoring the windows of films block by block, in one decode and with flat memory."""
+"""Routes through films, along which windows are scored in one decode and with flat memory."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -26,7 +26,8 @@ from ..streams import (
     progress,
     run_jobs,
 )
-from ._films import lay_windows, nested_estimators, split_at
+from ._films import lay_windows, split_at
+from ._nesting import nested_estimators
 from ._targets import Floats
 
 Scorer = partial[Floats]  # Of a column of clips. Its arguments hold the estimators.
