@@ -23,11 +23,12 @@ def mel_cepstra(
     """Return the cepstrum of each row of samples, as (n, n_coefficients)."""
     n_windows, length = windows.shape
     hann = np.hanning(length + 1)[:-1].astype(np.float32)
-    filters = _mel_filters(sample_rate, length, n_mels)
+    # A row each for the real and the imaginary part, whose squares add up to the power.
+    filters = _mel_filters(sample_rate, length, n_mels).repeat(2, axis=0)
     power = np.empty((n_windows, n_mels), dtype=np.float32)
     for start in range(0, n_windows, BATCH_WINDOWS):
         batch = slice(start, start + BATCH_WINDOWS)
-        power[batch] = np.abs(fft.rfft(windows[batch] * hann)) ** 2 @ filters
+        power[batch] = fft.rfft(windows[batch] * hann).view(np.float32) ** 2 @ filters
     decibels = 10 * np.log10(np.maximum(power, MIN_POWER))
     return fft.dct(decibels, norm="ortho")[:, :n_coefficients]
 

@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 from .._kernel import inlined, kernel
 
 Floats = NDArray[np.float32]
+Taps = tuple[np.float32, Floats, Floats]  # A weight, and the runs on either side that get it.
 
 N_ORIENTATIONS = 8
+NEAR = 4  # Taps on each side of the centre that are summed in one pass.
 
 
 @kernel
@@ -43,18 +45,39 @@ def pool_row(votes: Floats, y: int, cell: int, histograms: Floats) -> None:
     Sharing a pixel bilinearly between cells is the same as filtering with a triangle.
     """
     n_rows, n_values = votes.shape
-    margin = (cell - 1) * N_ORIENTATIONS
-    padded = np.zeros(n_values + 2 * margin, np.float32)
-    columns = padded[margin : margin + n_values]
-    peak = np.float32(1 / cell)
-    _scale(votes[y % n_rows], peak, columns)
-    for i in range(1, cell):
-        weight = np.float32((cell - i) / cell**2)
-        _add_pair(votes[(y - i) % n_rows], votes[(y + i) % n_rows], weight, columns)
-    _scale(columns, peak, histograms)
-    for i in range(1, cell):
-        weight, shift = np.float32((cell - i) / cell**2), i * N_ORIENTATIONS
-        _add_pair(padded[margin - shift :], padded[margin + shift :], weight, histograms)
+    reach = max(cell - 1, NEAR)
+    margin, distances = reach * N_ORIENTATIONS, np.arange(-reach, reach + 1)
+    padded = np.empty(n_values + 2 * margin, np.float32)
+    padded[:margin] = padded[margin + n_values :] = 0
+    rows = (y + distances) % n_rows * n_values
+    _sum_triangle(votes.reshape(-1), rows, cell, padded[margin : margin + n_values])
+    _sum_triangle(padded, margin + distances * N_ORIENTATIONS, cell, histograms)
+
+
+@kernel
+def _sum_triangle(values: Floats, starts: NDArray[np.intp], cell: int, out: Floats) -> None:
+    """Weigh and add the runs of values that begin at ``starts``. The middle one weighs most."""
+    centre, peak = values[starts[len(starts) // 2] :], np.float32(1 / cell)
+    # Reading memory is the cost, so the near taps, which are all of a usual cell, share a pass.
+    first, second = _taps(values, starts, cell, 1), _taps(values, starts, cell, 2)
+    third, fourth = _taps(values, starts, cell, 3), _taps(values, starts, cell, NEAR)
+    for i in range(len(out)):
+        out[i] = peak * centre[i] + _at(first, i) + _at(second, i) + _at(third, i) + _at(fourth, i)
+    for distance in range(NEAR + 1, cell):
+        far = _taps(values, starts, cell, distance)
+        for i in range(len(out)):
+            out[i] += _at(far, i)
+
+
+@inlined
+def _taps(values: Floats, starts: NDArray[np.intp], cell: int, distance: int) -> Taps:
+    middle, weight = len(starts) // 2, np.float32(max(cell - distance, 0) / cell**2)
+    return weight, values[starts[middle - distance] :], values[starts[middle + distance] :]
+
+
+@inlined
+def _at(taps: Taps, i: int) -> np.float32:
+    return taps[0] * (taps[1][i] + taps[2][i])
 
 
 @inlined
@@ -67,15 +90,3 @@ def _eighths(dx: np.float32, dy: np.float32) -> np.float32:
     angle = np.float32(2) - angle if abs(dy) > abs(dx) else angle
     angle = np.float32(4) - angle if dx < 0 else angle
     return np.float32(8) - angle if dy < 0 else angle
-
-
-@inlined
-def _scale(values: Floats, weight: np.float32, out: Floats) -> None:
-    for i in range(len(out)):
-        out[i] = weight * values[i]
-
-
-@inlined
-def _add_pair(first: Floats, second: Floats, weight: np.float32, out: Floats) -> None:
-    for i in range(len(out)):
-        out[i] += weight * (first[i] + second[i])

@@ -77,56 +77,63 @@ def _describe_level(
     # Both are rings of the latest rows, small enough to stay in the processor's cache.
     votes = np.zeros((2 * cell - 1, width * N_ORIENTATIONS), np.float32)
     cells = np.empty((spread + 1, width * N_ORIENTATIONS), np.float32)
-    patch = np.empty(N_VALUES, np.float32)
+    patch, patches = np.empty(N_VALUES, np.float32), np.empty((width, N_VALUES), np.float32)
+    energies = np.empty(width, np.float32)
     # Copying two values at a time halves the cost of the gathering.
     cell_pairs = cells.view(np.uint64).reshape(len(cells), width, -1)
     patch_pairs = patch.view(np.uint64).reshape(N_CELLS, N_CELLS, -1)
+    holds_centres = np.zeros(step, np.bool_)
+    for row in range(N_CELLS):
+        holds_centres[row * cell % step] = True
 
     count = 0
     for y in range(1 - cell, height):
         vote_row(level, y + cell - 1, votes[(y + cell - 1) % len(votes)])
-        pool_row(votes, y, cell, cells[y % len(cells)])
+        if holds_centres[(y - inset) % step]:
+            pool_row(votes, y, cell, cells[y % len(cells)])
         top = y - spread - inset
         if top < 0 or top % step or top >= height - N_CELLS * cell:
             continue
         ring_rows = (y - spread + cell * np.arange(N_CELLS)) % len(cells)
+        n_kept = 0
         for left in range(0, width - N_CELLS * cell, step):
             for row in range(N_CELLS):
                 for column in range(N_CELLS):
                     ring_row, x = np.uintp(ring_rows[row]), np.uintp(left + inset + column * cell)
                     for pair in range(N_ORIENTATIONS // 2):
                         patch_pairs[row, column, pair] = cell_pairs[ring_row, x, pair]
-            if _apply_window(patch) > min_contrast:
-                _normalise(patch, values[count])
-                positions[count, 0] = (left + inset + spread / 2 + 0.5) / width
-                positions[count, 1] = (top + inset + spread / 2 + 0.5) / height
-                count += 1
+            contrast, energies[n_kept] = _apply_window(patch, patches, n_kept)
+            positions[count + n_kept, 0] = (left + inset + spread / 2 + 0.5) / width
+            positions[count + n_kept, 1] = (top + inset + spread / 2 + 0.5) / height
+            n_kept += int(contrast > min_contrast)
+        _normalise(patches[:n_kept], energies, values[count:])
+        count += n_kept
     return count
 
 
 @inlined
-def _apply_window(patch: Floats) -> np.float32:
-    """Weigh the cells in place, and return the patch's mean gradient."""
-    total = np.float32(0)
+def _apply_window(patch: Floats, patches: Floats, row: int) -> tuple[np.float32, np.float32]:
+    """Store the patch with its cells weighed, and return its mean gradient and its energy."""
+    total = energy = np.float32(0)
     for i in range(N_VALUES):
-        patch[i] *= WINDOW[i]
-        total += patch[i]
-    return total
+        patches[row, i] = value = patch[i] * WINDOW[i]
+        total, energy = total + value, energy + value * value
+    return total, energy
 
 
-@inlined
-def _normalise(patch: Floats, out: NDArray[np.uint8]) -> None:
-    limit = MAX_SHARE * _length(patch)
-    for i in range(N_VALUES):
-        patch[i] = min(patch[i], limit)
-    scale = BYTE_LENGTH / _length(patch)
-    for i in range(N_VALUES):
-        out[i] = np.int32(min(patch[i] * scale + np.float32(0.5), np.float32(255)))
-
-
-@inlined
-def _length(patch: Floats) -> np.float32:
-    energy = np.float32(0)
-    for i in range(N_VALUES):
-        energy += patch[i] * patch[i]
-    return np.sqrt(energy)
+@kernel
+def _normalise(patches: Floats, energies: Floats, out: NDArray[np.uint8]) -> None:
+    """Clip and scale a row of patches. Taken together, none waits for its square roots."""
+    limits = MAX_SHARE * np.sqrt(energies[: len(patches)])
+    for patch in range(len(patches)):
+        limit, energy = limits[patch], np.float32(0)
+        for i in range(N_VALUES):
+            clipped = min(patches[patch, i], limit)
+            energy += clipped * clipped
+        energies[patch] = energy
+    scales = BYTE_LENGTH / np.sqrt(energies[: len(patches)])
+    for patch in range(len(patches)):
+        scale = scales[patch]
+        top = min(limits[patch] * scale, np.float32(254.5))
+        for i in range(N_VALUES):
+            out[patch, i] = np.int32(min(patches[patch, i] * scale, top) + np.float32(0.5))

@@ -1,8 +1,10 @@
 """The reader of sound: mono samples, placed by their timestamps."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import av
@@ -74,7 +76,8 @@ class SoundReader:
                     demuxer.follow(contents.audio)
                     runs = _decode_runs(demuxer, page_start - WARM_UP, end + WARM_UP)
                     for run in runs:
-                        _paste(samples, first, *_resampled(run, rate))
+                        for piece in _resampled(run, rate):
+                            _paste(samples, first, *piece)
                 lost.extend(_losses(demuxer, runs, start, end))
             yield AudioChunk(start, rate, np.clip(np.nan_to_num(samples, copy=False), -1, 1))
             first = stop
@@ -126,36 +129,44 @@ def _losses(demuxer: Demuxer, runs: list[_Run], start: float, end: float) -> Ite
             yield inside
 
 
-def _resampled(run: _Run, rate: int) -> tuple[int, NDArray[np.float32]]:
-    """Return the index of a run's first sample at the new rate, and its mono samples."""
-    frame: Any = run.fifo.read()
-    own_rate, mono = frame.sample_rate, _mixed_down(frame)
-    first = round(run.start * own_rate)
-    if own_rate == rate:
-        return first, mono
+def _resampled(run: _Run, rate: int) -> Iterator[tuple[int, NDArray[np.float32]]]:
+    """Yield a run's mono samples at the new rate, in pieces, each with the index of its first."""
+    own_rate, n_channels = run.form[0], run.fifo.layout.nb_channels
+    first, frames = round(run.start * own_rate), _mixed_down(run)
     # Begin where the two sample grids meet, so that the output falls on the file's timeline.
-    padding = first % (own_rate // math.gcd(own_rate, rate))
-    frame = av.AudioFrame.from_ndarray(np.pad(mono, (padding, 0))[None], "fltp", "mono")
-    frame.sample_rate = own_rate
-    return (first - padding) * rate // own_rate, _converted(frame, rate)
-
-
-def _mixed_down(frame: Any) -> NDArray[np.float32]:
-    n_channels = frame.layout.nb_channels
-    if n_channels > MAX_SPEAKERS:
-        interleaved = _converted(frame, frame.sample_rate, frame.layout)
-        return interleaved.reshape(-1, n_channels).mean(axis=1)
+    if padding := first % (own_rate // math.gcd(own_rate, rate)):
+        frames = chain([_mono_frame(np.zeros(padding, np.float32), own_rate)], frames)
+    first = (first - padding) * rate // own_rate
     # FFmpeg's downmix keeps power, which makes a sound 3 dB louder in stereo than in mono.
-    gain = 1.0 if n_channels == 1 else math.sqrt(0.5)
-    return _converted(frame, frame.sample_rate) * np.float32(gain)
+    gain = np.float32(math.sqrt(0.5) if 1 < n_channels <= MAX_SPEAKERS else 1)
+    for frame in _converted(frames, "fltp", "mono", rate):
+        yield first, gain * frame.to_ndarray()[0]
+        first += frame.samples
 
 
-def _converted(frame: Any, rate: int, layout: str | av.AudioLayout = "mono") -> NDArray[np.float32]:
-    """Return a frame's samples as floats at a rate, with their channels interleaved."""
-    resampler = av.AudioResampler("flt", layout, rate, threads=1)
-    frames = [*resampler.resample(frame), *resampler.resample(None)]
-    parts = [part.to_ndarray()[0] for part in frames if part is not None]
-    return np.concatenate([np.zeros(0, np.float32), *parts])
+def _mixed_down(run: _Run) -> Iterator[Any]:
+    """Yield mono frames of a second, which resample three times as fast as a whole page."""
+    rate, layout = run.form[0], run.fifo.layout
+    frames = iter(partial(run.fifo.read, rate, partial=True), None)
+    if layout.nb_channels <= MAX_SPEAKERS:
+        yield from _converted(frames, "fltp", "mono", rate)
+        return
+    for frame in _converted(frames, "flt", layout, rate):
+        yield _mono_frame(frame.to_ndarray().reshape(-1, layout.nb_channels).mean(axis=1), rate)
+
+
+def _mono_frame(samples: NDArray[np.float32], rate: int) -> av.AudioFrame:
+    frame = av.AudioFrame.from_ndarray(samples[None], "fltp", "mono")
+    frame.sample_rate = rate
+    return frame
+
+
+def _converted(
+    frames: Iterable[av.AudioFrame], form: str, layout: str | av.AudioLayout, rate: int
+) -> Iterator[Any]:
+    resampler = av.AudioResampler(form, layout, rate, threads=1)
+    for frame in chain(frames, [None]):
+        yield from resampler.resample(frame)
 
 
 def _paste(

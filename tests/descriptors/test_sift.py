@@ -21,30 +21,33 @@ def describe(step, pixels):
     return positions, parts["sift"]
 
 
-def sift_by_formula(image, x, y):
+def sift_by_formula(image, cell, x, y):
     """Describe the patch centred at (x, y), in pixel indices, straight from the definition."""
-    dy, dx = np.gradient(ndimage.gaussian_filter(image.astype(float), 5 / 6))
+    dy, dx = np.gradient(ndimage.gaussian_filter(image.astype(float), cell / 6))
     offsets = np.arange(4) - 1.5
     taper = np.exp(-(offsets**2) / 8)[:, None]
     rows, columns = (
-        taper * np.maximum(0, 1 - abs(np.arange(n) - centre - 5 * offsets[:, None]) / 5)
+        taper * np.maximum(0, 1 - abs(np.arange(n) - centre - cell * offsets[:, None]) / cell)
         for n, centre in zip(image.shape, (y, x), strict=True)
     )
     turns = np.arctan2(dy, dx)[..., None] * 4 / np.pi - np.arange(8)
     votes = np.hypot(dx, dy)[..., None] * np.maximum(0, 1 - abs((turns + 4) % 8 - 4))
     values = np.einsum("ry,cx,yxo->rco", rows, columns, votes, optimize=True).ravel()
     values = np.minimum(values / np.linalg.norm(values), 0.2)
-    return 512 * values / np.linalg.norm(values)
+    return np.minimum(512 * values / np.linalg.norm(values), 255)
 
 
-def test_dense_sift_follows_its_definition():
-    image = PHOTO[60:120, 120:190]
-    positions, values = describe(ed.DenseSIFT(n_scales=1), image)
-    centres = positions * [70, 60] - 0.5
-    inner = np.flatnonzero(((centres > 14) & (centres < [54, 44])).all(axis=1))
+@pytest.mark.parametrize(("cell", "step"), [(2, 3), (3, 6), (5, 4), (6, 4), (8, 5)])
+def test_dense_sift_follows_its_definition(cell, step):
+    image, margin = PHOTO[40:140, 100:210], 3 * cell + 1
+    sift = ed.DenseSIFT(patch_pixels=4 * cell + 1, step_pixels=step, n_scales=1)
+    positions, values = describe(sift, image)
+    centres = positions * [110, 100] - 0.5
+    inner = np.flatnonzero((abs(centres - [54.5, 49.5]) < [54 - margin, 49 - margin]).all(axis=1))
     assert len(inner) > 50
-    for row in inner[::5]:
-        assert_allclose(values[row], sift_by_formula(image, *centres[row]), atol=1)
+    for row in inner[:: len(inner) // 12]:
+        # Rounding, and angles that are right to 0.1 degrees.
+        assert_allclose(values[row], sift_by_formula(image, cell, *centres[row]), atol=2)
 
 
 def test_coarse_scales_describe_a_smaller_copy():
