@@ -1,6 +1,5 @@
 """Gaussian mixtures with diagonal covariances. One kernel serves fitting and encoding."""
 
-import itertools
 import math
 from typing import Any, NamedTuple
 
@@ -25,6 +24,7 @@ EM_SCHEDULE = (
     (math.inf, 2, 1.0),
 )
 MIN_BATCH_ROWS = 8192
+MAX_PASSES = 10  # Over the rows, in one stage. A small sample has little more to give.
 MIN_SUPPORT = 0.5  # A component that explains fewer rows than this is empty.
 MIN_RELATIVE_VARIANCE = 1e-6  # Of the widest column; what a constant column is given.
 
@@ -58,8 +58,8 @@ def fit_mixture(
     )
     for rows_per_component, n_steps, stride in EM_SCHEDULE:
         batch_rows = max(rows_per_component * n_components, MIN_BATCH_ROWS)
-        batches = itertools.cycle(np.array_split(X, max(1, round(len(X) / batch_rows))))
-        for rows in itertools.islice(batches, n_steps):
+        batches = np.array_split(X, max(1, round(len(X) / batch_rows)))
+        for rows in (batches * MAX_PASSES)[:n_steps]:
             (statistics,) = mixture_statistics(rows, mixture, np.zeros(len(rows), np.intp), 1)
             mixture = _maximise(statistics, mixture, floor, stride)
     return mixture

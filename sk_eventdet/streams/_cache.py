@@ -149,9 +149,10 @@ class Cache:
 
     def _folder(self, name: str) -> Path:
         assert self.path is not None
-        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        (self.path / name).mkdir(mode=0o700, exist_ok=True)
-        return self.path / name
+        if not (folder := self.path / name).is_dir():
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            folder.mkdir(mode=0o700, exist_ok=True)
+        return folder
 
     def _entries(self) -> Iterator[tuple[Path, os.stat_result]]:
         if self.path is None:
