@@ -7,9 +7,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.constants import golden
 
 from ..metrics import covered_seconds, overlapping_pairs
-from ..streams import Clip, Span, Workspace, clip_groups, object_array
+from ..streams import BLOCK_SECONDS, Clip, Span, Workspace, clip_groups, object_array
 from ._event_rules import label_spans
 from ._films import Film
 from ._outputs import Outputs
@@ -24,6 +25,9 @@ POINT_SECONDS = 0.1
 # Windows that overlap by more than half are near copies, worth keeping only for rare events.
 MAX_DEPTH = 2
 MIN_CLASS_WINDOWS = 32
+# Each fit reads its windows several times. The default cache holds this much footage, and more.
+SAMPLED_SECONDS = 2 * 3600
+RARE_SECONDS = 3600  # A class that fills less time is sampled wherever it occurs.
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,8 +102,10 @@ class TrainingWindows:
         chosen: list[Rows] = []
         for pool in pools:
             fair = (limit - sum(map(len, chosen))) // (len(pools) - len(chosen))
-            count = min(len(pool), max(fair, 1), max(self._worth(pool), MIN_CLASS_WINDOWS))
-            chosen.append(pool[((np.arange(count) + 0.5) * len(pool) / count).astype(np.intp)])
+            worth = round(self._novelty(pool, MAX_DEPTH).sum())
+            count = min(len(pool), max(fair, 1), max(worth, MIN_CLASS_WINDOWS))
+            near = self._in_few_blocks(pool, count)
+            chosen.append(near[((np.arange(count) + 0.5) * len(near) / count).astype(np.intp)])
         return np.sort(np.concatenate(chosen))
 
     def folds(self, n_folds: int) -> Rows:
@@ -122,12 +128,25 @@ class TrainingWindows:
             loads[fold] += shares[unit]
         return folds[units]
 
-    def _worth(self, rows: Rows) -> int:
-        """Count the windows that cover these rows' time ``MAX_DEPTH`` times."""
+    def _in_few_blocks(self, rows: Rows, count: int) -> Rows:
+        """Return the rows in a sample of blocks, which grows until ``count`` need not overlap."""
+        novelty = self._novelty(rows, 1)
+        if novelty @ np.diff(self.spans[rows])[:, 0] < RARE_SECONDS:
+            return rows
+        places = np.column_stack([self.owners, self.spans[:, 0] // BLOCK_SECONDS])
+        blocks = np.cumsum(np.diff(places, axis=0, prepend=-1).any(axis=1))
+        ranks = blocks[rows] * golden % 1  # Those below any bound are spread evenly.
+        order = np.argsort(ranks)
+        enough = np.cumsum(novelty[order]).searchsorted(count)
+        share = SAMPLED_SECONDS / sum(np.ptp(film.span) for film in self.films)
+        return rows[ranks <= max(share, ranks[order[min(enough, len(rows) - 1)]])]
+
+    def _novelty(self, rows: Rows, depth: int) -> Floats:
+        """Return how much of a window each row adds, if time counts ``depth`` times at most."""
         starts, ends = self.spans[rows].T
         is_next_film = np.diff(self.owners[rows], prepend=-1) > 0
         new = np.where(is_next_film, np.inf, np.diff(ends, prepend=0)) / (ends - starts)
-        return round(np.minimum(MAX_DEPTH * new, 1).sum())
+        return np.minimum(depth * new, 1)
 
 
 def _shown_shares(film: Film, events: Floats) -> Floats:
