@@ -20,7 +20,8 @@ def run(data: Path | None) -> Iterator[Result]:
     X, held_out = rows[:N_ROWS], rows[N_ROWS:]
     model = as_sklearn(fit_mixture(X, N_COMPONENTS, random_state=0))
     ours = cpu_seconds(lambda: fit_mixture(X, N_COMPONENTS, random_state=0), 1)
-    peer = GaussianMixture(N_COMPONENTS, covariance_type="diag", random_state=0)
+    floor = 0.01 * X.var(axis=0).min()  # Our lowest. With its own default, float32 can fail it.
+    peer = GaussianMixture(N_COMPONENTS, covariance_type="diag", reg_covar=floor, random_state=0)
     theirs = cpu_seconds(lambda: peer.fit(X), 1)
 
     detail = f"{ours:.1f} s; scikit-learn {theirs:.0f} s for {peer.n_iter_} iterations"
