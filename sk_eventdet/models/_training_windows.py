@@ -137,9 +137,9 @@ class TrainingWindows:
         blocks = np.cumsum(np.diff(places, axis=0, prepend=-1).any(axis=1))
         ranks = blocks[rows] * golden % 1  # Those below any bound are spread evenly.
         order = np.argsort(ranks)
-        enough = np.cumsum(novelty[order]).searchsorted(count)
+        last = order[np.cumsum(novelty[order])[:-1].searchsorted(count)]
         share = SAMPLED_SECONDS / sum(np.ptp(film.span) for film in self.films)
-        return rows[ranks <= max(share, ranks[order[min(enough, len(rows) - 1)]])]
+        return rows[ranks <= max(share, float(ranks[last]))]
 
     def _novelty(self, rows: Rows, depth: int) -> Floats:
         """Return how much of a window each row adds, if time counts ``depth`` times at most."""
