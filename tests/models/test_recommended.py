@@ -116,9 +116,9 @@ def test_long_clips_are_scanned_for_each_kind_of_event(tmp_path, multilabel):
     model.fit(write_tones(tmp_path, pitches[kinds, None]), y)
 
     tunes = np.full((3, 20), 300)
-    tunes[1, 4], tunes[2, 15] = 900, 2000
+    tunes[1, 4:6], tunes[2, 15:17] = 900, 2000  # Long enough to hold a whole window.
     if multilabel:
-        tunes[2, 4] = 900
+        tunes[2, 4:6] = 900
     expected = [[0, 0], [0, 1], [1, 1]] if multilabel else ["hum", "bell", "alarm"]
     assert model.predict(write_tones(tmp_path, tunes, seed=1)).tolist() == expected
 
