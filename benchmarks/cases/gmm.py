@@ -1,9 +1,10 @@
 """Fitting a mixture of 256 Gaussians to 256,000 x 64 values, beside scikit-learn.
 
-The variance floor is low here, as the peer's is. The encoder's trades likelihood for accuracy.
+Both get one low variance floor. The encoder's own trades likelihood for accuracy.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from sklearn.mixture import GaussianMixture
@@ -18,9 +19,11 @@ N_ROWS, N_HELD_OUT, N_COMPONENTS = 256_000, 40_000, 256
 def run(data: Path | None) -> Iterator[Result]:
     rows = reduced_sift_rows(data, N_ROWS + N_HELD_OUT)
     X, held_out = rows[:N_ROWS], rows[N_ROWS:]
-    model = as_sklearn(fit_mixture(X, N_COMPONENTS, random_state=0))
-    ours = cpu_seconds(lambda: fit_mixture(X, N_COMPONENTS, random_state=0), 1)
-    floor = 0.01 * X.var(axis=0).min()  # Our lowest. With its own default, float32 can fail it.
+    spread = X.var(axis=0)
+    floor = 0.01 * spread.min()  # With its own default, the peer's Gaussians can collapse.
+    fit = partial(fit_mixture, X, N_COMPONENTS, random_state=0, variance_floor=floor / spread)
+    model = as_sklearn(fit())
+    ours = cpu_seconds(fit, 1)
     peer = GaussianMixture(N_COMPONENTS, covariance_type="diag", reg_covar=floor, random_state=0)
     theirs = cpu_seconds(lambda: peer.fit(X), 1)
 
