@@ -37,8 +37,18 @@ def sift_by_formula(image, cell, x, y):
     return np.minimum(512 * values / np.linalg.norm(values), 255)
 
 
+def test_dense_sift_follows_its_definition():
+    image = PHOTO[60:120, 120:190]
+    positions, values = describe(ed.DenseSIFT(n_scales=1), image)
+    centres = positions * [70, 60] - 0.5
+    inner = np.flatnonzero(((centres > 14) & (centres < [54, 44])).all(axis=1))
+    assert len(inner) > 50
+    for row in inner[::5]:
+        assert_allclose(values[row], sift_by_formula(image, 5, *centres[row]), atol=1)
+
+
 @pytest.mark.parametrize(("cell", "step"), [(2, 3), (3, 6), (5, 4), (6, 4), (8, 5)])
-def test_dense_sift_follows_its_definition(cell, step):
+def test_other_cells_and_steps_follow_it_too(cell, step):
     image, margin = PHOTO[40:140, 100:210], 3 * cell + 1
     sift = ed.DenseSIFT(patch_pixels=4 * cell + 1, step_pixels=step, n_scales=1)
     positions, values = describe(sift, image)
